@@ -1,0 +1,1 @@
+"""What runs on the door. Never imports enroll_tool."""

@@ -1,0 +1,1 @@
+"""The door's state machine, rules, lockout and audit log."""

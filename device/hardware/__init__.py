@@ -1,0 +1,1 @@
+"""Cameras, the clip decoder, pins and watchdog, with their mocks."""

@@ -1,0 +1,1 @@
+"""Optional links to a building: MQTT and OSDP."""

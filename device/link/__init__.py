@@ -1,0 +1,1 @@
+"""Roster format, pairing, USB stick and USB cable."""

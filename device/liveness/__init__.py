@@ -1,0 +1,1 @@
+"""The lamp's pattern and the face's response to it."""

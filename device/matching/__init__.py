@@ -1,0 +1,1 @@
+"""Utterance and profiles to verdict: pure functions over arrays."""

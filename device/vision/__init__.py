@@ -1,0 +1,1 @@
+"""Frames to face to mouth track to utterances."""

@@ -1,0 +1,13 @@
+"""One picture from a camera or a clip."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+
+@dataclass(frozen=True, slots=True)
+class Frame:
+    time: float
+    """Seconds on the stream's own clock, at exposure."""
+    image: np.ndarray
+    """(height, width, 3) uint8, upright, in OpenCV's B, G, R order."""

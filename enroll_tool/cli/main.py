@@ -1,0 +1,54 @@
+"""The `lipgate` command. Subcommands load on use, so that help and light commands are quick."""
+
+import importlib
+from typing import Any
+
+import click
+
+from device.errors import LipgateError
+
+# Each is the `command` of the module with its name.
+COMMANDS = {
+    "demo": "See it work on drawn faces.",
+    "enroll": "Train a person's profile from takes of their password.",
+    "verify": "Say whether clips would be granted, and why.",
+    "simulate": "Play clips to the real door loop, on mock hardware.",
+    "users": "List and remove users, and set their rules.",
+    "doors": "Pair doors, and see who may use each.",
+    "push": "Bring doors up to date, by cable or stick.",
+    "log": "Read and export the doors' audit logs.",
+    "site": "Back up, restore and re-key the site.",
+    "evaluate": "Measure error rates on a corpus of clips.",
+}
+
+
+class Refusal(click.ClickException):
+    exit_code = 2
+
+
+class Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        return importlib.import_module(f"enroll_tool.cli.{cmd_name}").command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl(list(COMMANDS.items()))
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:
+            raise  # click ends quietly on this one
+        except (LipgateError, OSError) as error:
+            raise Refusal(str(error)) from error
+
+
+@click.group(cls=Commands)
+@click.version_option(package_name="lipgate")
+def main() -> None:
+    """Enrol people and manage doors that open for a mouthed password."""

@@ -1,0 +1,1 @@
+"""Protocol, metrics, the papers' methods and the report."""

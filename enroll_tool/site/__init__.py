@@ -1,0 +1,1 @@
+"""Users, doors and keys on disk."""

@@ -1,0 +1,1 @@
+"""Takes and decoys to a profile."""
