@@ -1,0 +1,35 @@
+"""How much the lips changed between two patches, apart from any move of the head or the light."""
+
+import cv2
+import numpy as np
+
+_ROWS, _COLUMNS = 16, 24
+_Y, _X = np.mgrid[-1 : 1 : _ROWS * 1j, -1 : 1 : _COLUMNS * 1j].astype(np.float32)
+_WEIGHT = np.exp(-(_X**2) / 0.8 - _Y**2 / 0.8).ravel()
+_WEIGHT /= np.linalg.norm(_WEIGHT)
+_LIGHT = np.stack([np.ones_like(_X), _X, _Y])
+_RIDGE = 1e-6 * np.eye(8, dtype=np.float32)
+_NOISE_CONTRAST = 0.05  # keeps a flat patch's noise from counting as motion
+
+
+def glance(mouth: np.ndarray) -> np.ndarray:
+    """A mouth patch as (16, 24) float32 log brightness, in which a change of light only adds."""
+    small = cv2.resize(mouth, (_COLUMNS, _ROWS), interpolation=cv2.INTER_AREA)
+    return cv2.GaussianBlur(np.log(small + np.float32(8)), (3, 3), 0.7)
+
+
+def lip_motion(before: np.ndarray, after: np.ndarray) -> float:
+    """The change between two glances that no shift, zoom, roll or light explains.
+
+    As a share of the mouth's own contrast: about 0.03 at rest, and 0.2 or more in speech.
+    """
+    middle = (before + after) / 2
+    across = cv2.Sobel(middle, -1, 1, 0, ksize=1)
+    down = cv2.Sobel(middle, -1, 0, 1, ksize=1)
+    rigid = [across, down, across * _X + down * _Y, down * _X - across * _Y]
+    middle -= middle.ravel() @ _WEIGHT**2
+    basis = np.stack([middle, *rigid, *_LIGHT]).reshape(8, -1) * _WEIGHT
+    change = (after - before).ravel() * _WEIGHT
+    gram = basis @ basis.T
+    change -= np.linalg.solve(gram + _RIDGE, basis @ change) @ basis
+    return float(np.sqrt(change @ change / (gram[0, 0] + _NOISE_CONTRAST**2)))

@@ -1,0 +1,45 @@
+"""One face in one frame, and the layout of its patches."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from device.vision.phase import Problem
+from device.vision.pose import Pose
+
+# The face patch runs from the brows to the chin. Its unit is the span of the outer eye corners,
+# never the mouth's own size, which is the signal.
+FACE_SHAPE = (80, 72)
+EYE_SPAN = 48
+NOSE_BASE = 35.5 + 40j
+# The mouth patch is one eye span wide, at twice the face patch's resolution.
+MOUTH_SHAPE = (64, 96)
+MOUTH_IN_FACE = Pose(11.75 + 37.5j, 0.5)
+
+
+@dataclass(frozen=True, slots=True)
+class Sighting:
+    time: float
+    track: int
+    """Changes whenever the face is lost or swapped."""
+    mouth: np.ndarray
+    """MOUTH_SHAPE, grey uint8."""
+    face: np.ndarray
+    """FACE_SHAPE, grey uint8."""
+    pose: Pose
+    """Of the face patch in the frame."""
+    landmarks: np.ndarray | None
+    """(468, 2) frame pixels, on the frames where the network ran."""
+    brightness: float
+    """The face's mean grey level, 0 to 255."""
+    problem: Problem | None
+
+    @property
+    def to_image(self) -> np.ndarray:
+        """(2, 3), from face patch pixels to frame pixels."""
+        return self.pose.matrix
+
+    @property
+    def eye_span(self) -> float:
+        """In frame pixels."""
+        return abs(self.pose.step) * EYE_SPAN
