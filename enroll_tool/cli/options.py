@@ -1,0 +1,100 @@
+"""Options, prompts and output that several commands share."""
+
+import os
+import sys
+import unicodedata
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+import click
+from platformdirs import user_data_path
+
+from enroll_tool.site.errors import SiteError
+from enroll_tool.site.names import printable
+from enroll_tool.site.site import Site
+from enroll_tool.site.vault import holds_site
+
+PASSPHRASE = "LIPGATE_PASSPHRASE"
+MIN_TYPED_PASSPHRASE = 12
+FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
+DATE = click.DateTime(["%Y-%m-%d"])
+
+
+def _site_folder(context: click.Context, _: click.Parameter, given: Path | None) -> Path:
+    """`--site` may stand before a subcommand or after it."""
+    if given:
+        context.meta[__name__] = given
+    default = os.environ.get("LIPGATE_SITE") or user_data_path("lipgate", False) / "site"
+    return context.meta.get(__name__) or Path(default)
+
+
+site_option = click.option(
+    "--site",
+    "folder",
+    type=click.Path(file_okay=False, path_type=Path),
+    callback=_site_folder,
+    help="The site's folder. Default: $LIPGATE_SITE, or one in your data folder.",
+)
+port_option = click.option(
+    "--port", envvar="LIPGATE_PORT", help="The door's serial port, if it is not found by itself."
+)
+
+
+def open_site(folder: Path, create: bool = False) -> Site:
+    if holds_site(folder):
+        return Site.open(folder, passphrase())
+    if not create:
+        raise SiteError(f"there is no site in {folder}; `lipgate enroll` creates one")
+    from tzlocal import get_localzone_name
+
+    try:
+        zone = get_localzone_name() or "UTC"
+    except LookupError:  # TZ holds a rule and not a name
+        zone = "UTC"
+    site = Site.new(folder, new_passphrase(PASSPHRASE), zone)
+    say(f"Creating a new site in {folder}, in the time zone {zone}.", err=True)
+    return site
+
+
+def passphrase() -> str:
+    return os.environ.get(PASSPHRASE) or _ask("Site passphrase", PASSPHRASE)
+
+
+def new_passphrase(variable: str) -> str:
+    if given := os.environ.get(variable):
+        return given
+    while True:
+        typed = _ask("New site passphrase", variable, twice=True)
+        if len(typed) >= MIN_TYPED_PASSPHRASE:
+            return typed
+        say(f"It guards every door: use at least {MIN_TYPED_PASSPHRASE} characters.", err=True)
+
+
+def _ask(prompt: str, variable: str, twice: bool = False) -> str:
+    if not sys.stdin.isatty():
+        raise SiteError(f"there is no terminal to ask for the passphrase at; set {variable}")
+    return click.prompt(prompt, hide_input=True, confirmation_prompt=twice, err=True)
+
+
+def say(line: str, err: bool = False) -> None:
+    click.echo(printable(line), err=err)
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def say_table(heading: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+    table = [heading, *rows]
+    widths = [max(map(_width, column)) for column in zip(*table, strict=True)]
+    for row in table:
+        cells = zip(row, widths, strict=True)
+        say("  ".join(cell + " " * (width - _width(cell)) for cell, width in cells).rstrip())
+
+
+def _width(text: str) -> int:
+    """In terminal columns."""
+    if text.isascii():
+        return len(text)
+    visible = (char for char in text if unicodedata.category(char) not in ("Mn", "Me", "Cf"))
+    return sum(2 if unicodedata.east_asian_width(char) in "WF" else 1 for char in visible)

@@ -1,0 +1,5 @@
+from device.errors import LipgateError
+
+
+class SiteError(LipgateError):
+    pass

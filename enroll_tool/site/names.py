@@ -1,0 +1,34 @@
+"""Names of people and doors. They may be in any script, and never become paths."""
+
+import unicodedata
+
+from enroll_tool.site.errors import SiteError
+
+MAX_LENGTH = 64
+# Joiners are part of Persian and Indic spelling. Other invisible characters can disguise text.
+_JOINERS = "\u200c\u200d"
+
+
+def tidy(name: str) -> str:
+    name = unicodedata.normalize("NFC", " ".join(name.split()))
+    if not name.strip(_JOINERS) or len(name) > MAX_LENGTH:
+        raise SiteError(f"a name has 1 to {MAX_LENGTH} characters")
+    if printable(name) != name:
+        raise SiteError(f"the name '{printable(name)}' holds a control character")
+    return name
+
+
+def folded(name: str) -> str:
+    """Equal for names that a reader would take to be the same."""
+    return unicodedata.normalize("NFKC", " ".join(name.split())).casefold()
+
+
+def printable(text: str) -> str:
+    """With anything that could steer a terminal spelt out as an escape."""
+    if text.isprintable():
+        return text
+    return "".join(ascii(char)[1:-1] if _is_control(char) else char for char in text)
+
+
+def _is_control(char: str) -> bool:
+    return unicodedata.category(char) in ("Cc", "Cf", "Cs", "Zl", "Zp") and char not in _JOINERS
