@@ -6,13 +6,13 @@ dies with the port, and takes one packet in 20 ms, which is too few for a shared
 
 import logging
 import math
+from binascii import crc_hqx
 from collections.abc import Callable
 from dataclasses import dataclass
 
 import osdp
 from osdp import Capability, commands, events
 
-from device.errors import LipgateError
 from device.files import write_private
 from device.integrations.panel_signals import OVER, Blink, PanelSignals
 from device.integrations.settings import OsdpSettings
@@ -30,14 +30,13 @@ _CAPABILITIES = osdp.PDCapabilities(
 log = logging.getLogger(__name__)
 
 
-class StaleCardError(LipgateError):
-    """The session must be thrown away, and the card with it."""
-
-
 class _Wire(osdp.Channel):
     def __init__(self) -> None:
         self.heard = bytearray()
         self.reply = b""
+        self.withdrawn: bytes | None = None
+        """A reply whose card has expired. The library repeats its last reply whenever the panel
+        repeats its poll, however much later, and no flush reaches that copy."""
 
     def read(self, max_bytes: int) -> bytes:
         # A refresh handles one packet at most, so it is never given two.
@@ -46,11 +45,19 @@ class _Wire(osdp.Channel):
         return piece
 
     def write(self, buf: bytes) -> int:
-        self.reply = buf
+        self.reply = _refusal(buf) if buf == self.withdrawn else buf
         return len(buf)
 
     def flush(self) -> None:
         self.heard.clear()
+
+
+def _refusal(reply: bytes) -> bytes:
+    """An osdp_NAK in its place, with the code that has a panel open a new Secure Channel."""
+    start, address, _, _, control = reply.lstrip(b"\xff")[:5]
+    sequence, with_crc, nak, security_conditions = control & 3, 0x04, 0x41, 0x06
+    packet = bytes([start, address, 9, 0, sequence | with_crc, nak, security_conditions])
+    return packet + crc_hqx(packet, 0x1D0F).to_bytes(2, "little")
 
 
 @dataclass
@@ -105,15 +112,15 @@ class Session:
         self._now, self._tamper = now, tamper
         self._wire.heard += heard
         replies = b""
+        self._review()
         while True:
-            self._review()
             self._wire.reply = b""
             self._device.ctx.refresh()
             while self._device.get_command(timeout=-1):  # it keeps a copy of each, without bound
                 pass
             replies += self._wire.reply
+            self._review()
             if not self._wire.heard:
-                self._review()
                 return replies
 
     def close(self) -> None:
@@ -136,10 +143,6 @@ class Session:
                 self._delivery = None  # a panel acknowledges by going on to its next command
             elif self._now >= delivery.deadline:
                 self._give_up("the panel did not take the card in time")
-                if delivery.frame:
-                    # The library repeats its last reply whenever the panel repeats its poll,
-                    # however much later, and no flush reaches that copy.
-                    raise StaleCardError("the panel did not hear a card")
         if self._tamper != self._tamper_told:
             self._tamper_told = self._tamper
             self._device.submit_event(
@@ -151,6 +154,7 @@ class Session:
         self._tamper_told = None  # its report may have gone with the rest
         delivery, self._delivery = self._delivery, None
         if delivery:
+            self._wire.withdrawn = delivery.frame or self._wire.withdrawn
             delivery.lost(reason)
 
     def _on_sent(self, event: events.Event, status: osdp.CompletionStatus) -> None:

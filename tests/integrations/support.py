@@ -1,0 +1,18 @@
+import time
+
+PATIENCE_SECONDS = 30
+
+
+def eventually(condition):
+    """Wait for a true value, and return it."""
+    deadline = time.monotonic() + PATIENCE_SECONDS
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.005)
+    return value
+
+
+def secret(path, text):
+    path.write_text(text)
+    path.chmod(0o600)
+    return path
