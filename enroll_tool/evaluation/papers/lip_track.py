@@ -1,0 +1,81 @@
+"""The frames of the door's utterance, as the papers want them: a mouth patch and a lip outline."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from device import arrays
+from device.errors import LipgateError
+from device.vision.pose import Pose
+from device.vision.sighting import MOUTH_IN_FACE, MOUTH_SHAPE
+from device.vision.tracker import FaceTracker
+from device.vision.utterance import MARGIN, RATE
+from enroll_tool.evaluation.footage import Footage
+from enroll_tool.evaluation.protocol import Probe
+
+PATCH_SHAPE = (76, 112)
+# The 16-point lip model, in the landmark network's numbers: clockwise from a corner.
+OUTLINE = [61, 40, 39, 37, 0, 267, 269, 270, 291, 321, 405, 314, 17, 84, 181, 91]
+
+_PATCH_IN_FACE = MOUTH_IN_FACE.inner(Pose(0j, MOUTH_SHAPE[1] / PATCH_SHAPE[1]))
+_VERSION = 1
+
+
+@dataclass(frozen=True)
+class LipTrack:
+    """Sampled at the door's RATE."""
+
+    frames: np.ndarray
+    """(n,) numbers of the clip's frames, from 0."""
+    patches: np.ndarray
+    """(n, *PATCH_SHAPE) grey uint8."""
+    outlines: np.ndarray
+    """(n, 16, 2) frame pixels; (n, 0, 2) for a mouth clip, which has no landmarks."""
+
+
+class OnLipTracks:
+    """A method that scores the utterance which the door would take."""
+
+    def acquire(self, footage: Footage, probe: Probe) -> str | None:
+        if lip_track(footage, probe):
+            return None
+        return str(footage.recording(probe).problem or "no lips found")
+
+
+def lip_track(footage: Footage, probe: Probe) -> LipTrack | None:
+    def parse(data: bytes) -> LipTrack | None:
+        parts = arrays.unpack(data, "lip track", _VERSION, LipgateError)
+        return LipTrack(**parts) if parts else None
+
+    def make() -> bytes:
+        return arrays.pack(_VERSION, _follow(footage, probe))
+
+    return footage.cached(__name__, probe, make, parse)
+
+
+def _follow(footage: Footage, probe: Probe) -> dict[str, np.ndarray]:
+    recording = footage.recording(probe)
+    if recording.take is None:
+        return {}
+    start, end = recording.take.start - recording.offset, recording.take.end - recording.offset
+    tracker = FaceTracker(footage.models, landmark_interval=0)
+    seen = []
+    for number, frame in enumerate(footage.frames(probe)):
+        if not start - MARGIN <= frame.time <= end + MARGIN:
+            continue
+        grey = cv2.cvtColor(frame.image, cv2.COLOR_BGR2GRAY)
+        if probe.clip.view == "mouth":
+            patch = cv2.resize(grey, PATCH_SHAPE[::-1], interpolation=cv2.INTER_AREA)
+            seen.append((frame.time, number, patch, np.empty((0, 2))))
+        elif (sighting := tracker.update(frame)) and sighting.landmarks is not None:
+            patch = sighting.pose.inner(_PATCH_IN_FACE).sample(grey, PATCH_SHAPE)
+            seen.append((frame.time, number, patch, sighting.landmarks[OUTLINE]))
+    if not seen:
+        return {}
+    times, frames, patches, outlines = map(np.array, zip(*seen, strict=True))
+    wanted = np.arange(max(start, times[0]), min(end, times[-1]) + 0.5 / RATE, 1 / RATE)
+    nearest = np.rint(np.interp(wanted, times, np.arange(len(times)))).astype(int)
+    if len(nearest) < 2:
+        return {}
+    return {"frames": frames[nearest], "patches": patches[nearest], "outlines": outlines[nearest]}

@@ -1,0 +1,71 @@
+"""The default method: the door's own enrolment, stored profile and matcher, and nothing else."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+from device.matching.matcher import Matcher
+from device.matching.profile import Profile
+
+from device.matching.verdict import Verdict
+from device.vision.utterance import Utterance
+from enroll_tool.evaluation.footage import Footage
+from enroll_tool.evaluation.manifest import Clip
+from enroll_tool.evaluation.method import split_failures
+from enroll_tool.evaluation.protocol import Account, Outcome, Probe, Trial
+from enroll_tool.evaluation.workers import Workers
+from enroll_tool.recording import judge
+from enroll_tool.training.enrolment import EnrolmentError, enrol
+
+
+class Product:
+    note = (
+        "Each account is trained on its own takes and decoys and told its number of words. "
+        "Decisions are the door's, with a roster of one."
+    )
+
+    def acquire(self, footage: Footage, probe: Probe) -> str | None:
+        recording = footage.recording(probe)
+        return None if recording.utterances else str(recording.problem)
+
+    def enrol(self, footage: Footage, accounts: Sequence[Account], workers: Workers) -> "Profiles":
+        results = workers.map("Enrolling", partial(_enrol, footage), accounts)
+        return Profiles(footage, *split_failures(accounts, results))
+
+
+@dataclass(frozen=True)
+class Profiles:
+    footage: Footage
+    profiles: Mapping[Account, bytes]
+    failures: Mapping[Account, str]
+
+    def matcher(self, roster: Sequence[Account]) -> Matcher:
+        """Its user IDs are the people's names."""
+        return Matcher({each.person: Profile.from_bytes(self.profiles[each]) for each in roster})
+
+    def score(self, probes: Sequence[Probe], accounts: Sequence[Account]) -> list[list[Outcome]]:
+        matchers = [self.matcher([account]) for account in accounts]
+        recordings = map(self.footage.recording, probes)
+        return [[_outcome(judge(each, recording)) for each in matchers] for recording in recordings]
+
+    def findings(self, trials: Sequence[Trial]) -> dict[str, float]:
+        return {}
+
+
+def _enrol(footage: Footage, account: Account) -> bytes | str:
+    """The profile as a door receives it, or why there is none."""
+
+    def utterances(clips: Sequence[Clip]) -> dict[str, Utterance]:
+        return {clip.name: take for clip in clips if (take := footage.recording(Probe(clip)).take)}
+
+    try:
+        enrolment = enrol(utterances(account.takes), utterances(account.decoys), account.words)
+    except EnrolmentError as error:
+        return str(error)
+    return enrolment.profile.to_bytes()
+
+
+def _outcome(verdict: Verdict) -> Outcome:
+    if verdict.score is None:
+        return Outcome(verdict.reason)
+    return Outcome(verdict.reason, verdict.score, verdict.granted)

@@ -1,0 +1,172 @@
+"""An experiment's figures. These classes are the layout of `--json`; rates run from 0 to 1."""
+
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from enroll_tool.evaluation import metrics
+from enroll_tool.evaluation.experiment import Experiment
+from enroll_tool.evaluation.manifest import Clip
+from enroll_tool.evaluation.protocol import IMPOSTORS, Case, Trial
+from enroll_tool.evaluation.rosters import SIZES, Attempt
+
+
+@dataclass(frozen=True)
+class Rate:
+    errors: int
+    trials: int
+    rate: float
+    interval: tuple[float, float]
+
+
+@dataclass(frozen=True)
+class Separation:
+    """How well some threshold could part genuine trials from one kind of impostor."""
+
+    eer: float
+    eer_interval: tuple[float, float]
+    false_accepts_at_eer: int
+    false_rejects_at_eer: int
+    frr_at_1_percent_far: float
+
+
+@dataclass(frozen=True)
+class Errors:
+    clips: int
+    failures_to_acquire: int
+    frr: Rate | None
+    far: Mapping[Case, Rate]
+    """Both at the shipped threshold."""
+    cases: Mapping[Case, Separation]
+
+
+@dataclass(frozen=True)
+class Attack:
+    granted: Rate
+    scored: int
+    """How many held an utterance at all."""
+    best_score: float | None
+
+
+@dataclass(frozen=True)
+class Roster:
+    size: int
+    false_accepts: Rate | None
+    """Per stranger's attempt; None if the corpus has too few people."""
+    extrapolated_bound: float | None
+    """The upper bound for a roster of one, as if every further user were a fresh chance."""
+    false_rejects: Rate | None
+
+
+@dataclass(frozen=True)
+class Summary:
+    corpus: str
+    method: str
+    note: str
+    accounts: int
+    failures_to_enrol: Sequence[Mapping[str, str]]
+    sessions: Mapping[int, Errors]
+    rosters: Sequence[Roster]
+    conditions: Mapping[str, Errors | None]
+    attacks: Mapping[str, Attack | None]
+    findings: Mapping[str, float]
+    version: int = 1
+
+
+def summarise(corpus: str, method: str, experiment: Experiment) -> Summary:
+    return Summary(
+        corpus,
+        method,
+        experiment.note,
+        len(experiment.accounts),
+        [
+            {"person": account.person, "phrase": account.phrase, "reason": reason}
+            for account, reason in experiment.failures.items()
+        ],
+        {number: errors_of(trials) for number, trials in by_session(experiment.trials).items()},
+        _rosters(experiment.rosters) if experiment.rosters else [],
+        {name: errors_of(each) if each else None for name, each in experiment.conditions.items()},
+        {name: _attack(each) if each else None for name, each in experiment.attacks.items()},
+        experiment.findings,
+    )
+
+
+def by_session(trials: Sequence[Trial]) -> dict[int, list[Trial]]:
+    numbers = sorted({trial.probe.clip.session for trial in trials})
+    return {n: [trial for trial in trials if trial.probe.clip.session == n] for n in numbers}
+
+
+def by_case(trials: Sequence[Trial]) -> dict[Case, list[Trial]]:
+    cases: dict[Case, list[Trial]] = {case: [] for case in Case}
+    for trial in trials:
+        cases[trial.case].append(trial)
+    return {case: each for case, each in cases.items() if each}
+
+
+def scores_of(trials: Sequence[Trial]) -> np.ndarray:
+    return np.array([trial.outcome.score for trial in trials])
+
+
+def errors_of(trials: Sequence[Trial]) -> Errors:
+    cases = by_case(trials)
+    samples = {case: _by_account(each) for case, each in cases.items()}
+    rates = {case: _rate(samples[case], [t.wrong for t in each]) for case, each in cases.items()}
+    impostors, genuine = [case for case in IMPOSTORS if case in cases], samples.get(Case.GENUINE)
+    return Errors(
+        len({trial.probe.clip for trial in trials}),
+        len({trial.probe.clip for trial in trials if not trial.outcome.acquired}),
+        rates.get(Case.GENUINE),
+        {case: rates[case] for case in impostors},
+        {case: _separation(genuine, samples[case]) for case in impostors} if genuine else {},
+    )
+
+
+def _separation(genuine: metrics.Sample, impostor: metrics.Sample) -> Separation:
+    far, frr = metrics.equal_error(genuine.scores, impostor.scores)
+    return Separation(
+        max(far, frr),
+        metrics.eer_interval(genuine, impostor),
+        round(far * len(impostor.scores)),
+        round(frr * len(genuine.scores)),
+        metrics.frr_at_far(genuine.scores, impostor.scores, 0.01),
+    )
+
+
+def _attack(trials: Sequence[Trial]) -> Attack:
+    sample = _by_account(trials)
+    scored = sample.scores[np.isfinite(sample.scores)].tolist()
+    granted = _rate(sample, [trial.outcome.granted for trial in trials])
+    return Attack(granted, len(scored), max(scored, default=None))
+
+
+def _rosters(attempts: Sequence[Attempt]) -> list[Roster]:
+    def rate(size: int, is_member: bool) -> Rate | None:
+        chosen = [a for a in attempts if (a.roster_size, a.is_member) == (size, is_member)]
+        if not chosen:
+            return None
+        clips, wrong = [each.clip for each in chosen], [each.wrong for each in chosen]
+        return _rate(_sample(np.array(wrong), [clip.person for clip in clips], clips), wrong)
+
+    def extrapolated(size: int) -> float | None:
+        return 1 - (1 - single.interval[1]) ** size if single and size > 1 else None
+
+    single = rate(1, False)
+    return [Roster(size, rate(size, False), extrapolated(size), rate(size, True)) for size in SIZES]
+
+
+def _by_account(trials: Sequence[Trial]) -> metrics.Sample:
+    accounts, clips = [trial.account for trial in trials], [trial.probe.clip for trial in trials]
+    return _sample(scores_of(trials), accounts, clips)
+
+
+def _sample(
+    scores: np.ndarray, groups: Sequence[Hashable], clips: Sequence[Clip]
+) -> metrics.Sample:
+    numbers = {group: number for number, group in enumerate(dict.fromkeys(groups))}
+    return metrics.Sample(scores, np.array([numbers[group] for group in groups]), len(set(clips)))
+
+
+def _rate(sample: metrics.Sample, wrong: Sequence[bool]) -> Rate:
+    low, high = sample.interval(np.array(wrong))
+    return Rate(sum(wrong), len(wrong), sum(wrong) / len(wrong), (float(low), float(high)))

@@ -1,0 +1,58 @@
+"""Spread work over the processor's cores, behind a progress bar."""
+
+import multiprocessing
+import signal
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures.process import BrokenProcessPool
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import TypeVar
+
+import cv2
+from rich.console import Console
+from rich.progress import track
+from threadpoolctl import threadpool_limits
+
+from device.errors import LipgateError
+
+_Item = TypeVar("_Item")
+_Result = TypeVar("_Result")
+
+
+@dataclass(frozen=True)
+class Workers:
+    pool: ProcessPoolExecutor | None = None
+    """None does the work in this process."""
+
+    def map(
+        self, title: str, work: Callable[[_Item], _Result], items: Sequence[_Item]
+    ) -> list[_Result]:
+        results = self.pool.map(work, items) if self.pool else map(work, items)
+        console = Console(stderr=True)
+        quiet = not console.is_terminal
+        return list(
+            track(results, title, len(items), console=console, transient=True, disable=quiet)
+        )
+
+
+@contextmanager
+def start_workers(jobs: int) -> Iterator[Workers]:
+    if jobs == 1:
+        with threadpool_limits(1):
+            yield Workers()
+        return
+    # Forking is unsafe once OpenCV has started its threads.
+    pool = ProcessPoolExecutor(jobs, multiprocessing.get_context("spawn"), _settle_in)
+    try:
+        yield Workers(pool)
+    except BrokenProcessPool as error:
+        raise LipgateError("a worker was killed; if memory ran out, try fewer --jobs") from error
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def _settle_in() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent answers Ctrl-C
+    threadpool_limits(1)
+    cv2.setNumThreads(1)
