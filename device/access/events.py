@@ -43,6 +43,10 @@ class Event:
     """An opaque ID, never a name. On a denial, whose face it was, if known."""
     reason: str | None = None
 
+    def __str__(self) -> str:
+        words = " ".join(filter(None, (self.kind, self.user, self.reason)))
+        return "".join(letter if letter.isprintable() else "?" for letter in words)
+
 
 @dataclass(frozen=True, slots=True)
 class Entry:

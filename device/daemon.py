@@ -1,0 +1,112 @@
+"""The `lipgated` command. Each subcommand imports what it needs, since udev waits for one."""
+
+import logging
+import os
+import sys
+from contextlib import closing
+from pathlib import Path
+
+import click
+
+from device.config import Config, load_config
+from device.errors import LipgateError
+
+
+@click.group(invoke_without_command=True)
+@click.option(
+    "--config",
+    "path",
+    type=click.Path(path_type=Path),
+    default="/etc/lipgate/lipgate.toml",
+    show_default=True,
+)
+@click.option("--check", is_flag=True, help="Check the configuration, and exit with 0 or 2.")
+@click.version_option(package_name="lipgate")
+@click.pass_context
+def lipgated(context: click.Context, path: Path, check: bool) -> None:
+    """Run the door."""
+    context.obj = config = load_config(path)
+    if check:
+        config.check_links()
+        click.echo(f"{path}: ok")
+        context.exit()
+    if context.invoked_subcommand is None:
+        from device.appliance import serve
+
+        logging.basicConfig(level=logging.INFO, format="%(message)s")
+        serve(config)
+
+
+@lipgated.command()
+@click.option("--fire-relay", is_flag=True, help="Also unlock the door for one second.")
+@click.pass_obj
+def doctor(config: Config, fire_relay: bool) -> None:
+    """Check the hardware, with the service stopped and your face at the door."""
+    from device.doctor import examine, report
+
+    click.echo("Stand where a visitor would, and look at the camera.", err=True)
+    well, text = report(examine(config, fire_relay))
+    click.echo(text)
+    sys.exit(0 if well else 1)
+
+
+@lipgated.command()
+@click.pass_obj
+def lock(config: Config) -> None:
+    """Drive the relay's pin low. systemd runs this whenever the service ends."""
+    from device.hardware.relay import GuardedRelay
+
+    with closing(GuardedRelay(config.pins)) as relay:
+        relay.await_guard()
+
+
+@lipgated.command()
+@click.argument("site_key")
+@click.pass_obj
+def pair(config: Config, site_key: str) -> None:
+    """Pair a new door with a site, with the service stopped, and print the door's key."""
+    from device.link.store import pair_at_install
+
+    click.echo(pair_at_install(config.paths.link, site_key))
+
+
+@lipgated.command(hidden=True)
+@click.argument("device_path")
+@click.pass_obj
+def stick_wanted(config: Config, device_path: str) -> None:
+    """For udev: succeed if this block device is in the configured port."""
+    sys.exit(0 if config.stick.takes(device_path) else 1)
+
+
+@lipgated.command(hidden=True)
+@click.argument("mount", type=click.Path(path_type=Path))
+@click.pass_obj
+def stick(config: Config, mount: Path) -> None:
+    """Carry a mounted stick's roster to the daemon, and the receipt back."""
+    from device.link.courier import carry
+
+    click.echo(carry(config.usb, mount))
+
+
+@lipgated.command(hidden=True)
+@click.argument("result")
+@click.pass_obj
+def stick_done(config: Config, result: str) -> None:
+    """Have the door signal systemd's result for the stick."""
+    from device.link.courier import announce
+
+    announce(config.usb, result == "success")
+
+
+def main() -> None:
+    # One core is enough, and idle workers of a BLAS pool would spin on the others.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    try:
+        lipgated(prog_name="lipgated")
+    except (LipgateError, OSError) as error:
+        click.echo(f"Error: {error}", err=True)
+        sys.exit(2)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,228 @@
+"""Check a door's hardware and surroundings, and say what to do about each fault."""
+
+import os
+import shutil
+import statistics
+import tempfile
+import time
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, closing
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+
+from device.access.door import Inputs
+from device.config import Config
+from device.controller import Controller
+from device.errors import LipgateError
+from device.hardware.camera import open_camera
+from device.hardware.clock import Clock
+from device.hardware.pin_factory import pin_factory
+from device.hardware.pins import Pins
+from device.hardware.relay import GuardedRelay
+from device.loop import FrameLoop
+from device.vision.frame import Frame
+from device.vision.model_files import SHA256, read_model
+from device.vision.phase import Problem
+from device.vision.sighting import Sighting
+from device.vision.tracker import MIN_BRIGHTNESS, MIN_EYE_SPAN, FaceTracker
+
+WATCH_SECONDS = 3.0
+MIN_FPS = 14.5  # a camera set to 15 passes
+MIN_FREE_MB = 200
+_GLARE = 225  # mean grey level of a face that has lost its detail
+_PATIENCE = 25.0
+_BLOCK_DEVICES = Path("/sys/block")
+
+_OUT_OF_REST = {
+    "exit_button": "the exit button is down; it must be open at rest",
+    "door_contact": "the door reads as open; shut it, or check the contact's wire",
+    "handle": "the handle reads as used; its switch must be open at rest",
+    "tamper": "the case reads as open; shut it, or check the switch's wire",
+    "jumper": "the pairing jumper is set; take it off once the door is paired",
+}
+_UNFIT = {
+    Problem.TOO_SMALL: "come closer, move the camera, or raise camera.width",
+    Problem.TOO_DARK: "add light, shade the camera from the sky, or raise camera.exposure_stops",
+    Problem.TURNED_AWAY: "aim the camera at the face",
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Finding:
+    subject: str
+    seen: str
+    remedy: str | None = None
+    """None if all is well."""
+
+
+def report(findings: Sequence[Finding]) -> tuple[bool, str]:
+    lines = []
+    for finding in findings:
+        lines.append(f"{'FIX' if finding.remedy else 'ok':<4}{finding.subject:<12}{finding.seen}")
+        if finding.remedy:
+            lines.append(f"{'':<16}-> {finding.remedy}")
+    return not any(finding.remedy for finding in findings), "\n".join(lines)
+
+
+def examine(config: Config, fire_relay: bool) -> list[Finding]:
+    """With the daemon stopped."""
+    clock = Clock(config.paths.laptop_time)
+    clock.refresh()
+    findings = _surroundings(config, clock)
+    with ExitStack() as parts:
+        try:
+            relay = parts.enter_context(closing(GuardedRelay(config.pins)))
+            relay.await_guard()
+            factory = parts.enter_context(pin_factory(config.pins))
+            pins = parts.enter_context(closing(Pins(config.pins, factory)))
+        except LipgateError as error:
+            remedy = "`systemctl stop lipgate` frees them; the camera is checked once they open"
+            return [*findings, Finding("pins", str(error), remedy)]
+        findings += _switches(config, pins.inputs(clock.monotonic()))
+        findings.append(_outputs(config, pins, relay, fire_relay))
+        frames = parts.enter_context(closing(open_camera(config.camera, lambda: True, pins)))
+        return findings + _sight(lambda: _look(frames, config, pins))
+
+
+def examine_running(
+    config: Config, controller: Controller, loop: FrameLoop, pins: Pins, clock: Clock
+) -> list[Finding]:
+    """Borrows the camera for a few seconds. The exit button works meanwhile."""
+    with controller.lock:
+        faults, inputs = dict(controller.door.faults), controller.door.inputs
+
+    def look() -> list[Finding]:
+        if "camera" in faults:
+            raise LipgateError(faults.pop("camera"))
+        loan = loop.lend(lambda frames: _look(frames, config, pins))
+        try:
+            return loan.result(_PATIENCE)
+        except TimeoutError:
+            loan.cancel()
+            raise LipgateError("the frame loop does not answer") from None
+
+    findings = _surroundings(config, clock) + _switches(config, inputs) + _sight(look)
+    remedy = "see Faults in docs/door.md"
+    return findings + [Finding(part, cause, remedy) for part, cause in faults.items()]
+
+
+def _surroundings(config: Config, clock: Clock) -> list[Finding]:
+    return [_models(config.paths.models), _clock(clock), _disk(config.paths.state), *_links(config)]
+
+
+def _models(folder: Path) -> Finding:
+    try:
+        for name in SHA256:
+            read_model(folder, name)
+    except LipgateError as error:
+        return Finding("models", str(error), "run the installer again")
+    return Finding("models", f"both are intact, in {folder}")
+
+
+def _clock(clock: Clock) -> Finding:
+    now = f"{datetime.fromtimestamp(clock.unix(), UTC):%Y-%m-%d %H:%M} UTC"
+    if clock.source:
+        return Finding("clock", f"{now}, from {clock.source}")
+    return Finding(
+        "clock",
+        f"{now}, but not trusted, so users with time limits are denied",
+        "fit a battery-backed clock, and set it with `lipgate doors clock`",
+    )
+
+
+def _disk(folder: Path) -> Finding:
+    try:
+        with tempfile.TemporaryFile(dir=folder, buffering=0) as probe:
+            probe.write(bytes(4096))
+            os.fsync(probe.fileno())
+    except OSError as error:
+        remedy = "free some space; if it has turned read-only, replace the SD card"
+        return Finding("disk", f"cannot write in {folder}: {error.strerror}", remedy)
+    free = shutil.disk_usage(folder).free // 10**6
+    remedy_if_low = f"free at least {MIN_FREE_MB} MB" if free < MIN_FREE_MB else None
+    return Finding("disk", f"{free:,} MB free in {folder}", remedy_if_low)
+
+
+def _links(config: Config) -> Iterator[Finding]:
+    for disk in sorted(_BLOCK_DEVICES.glob("sd*")):
+        path = disk.resolve()
+        for interface in (part for part in path.parts if "-" in part and ":1." in part):
+            port = interface.partition(":")[0]
+            use = "" if config.stick.takes(str(path)) else f'; stick.port = "{port}" would use it'
+            yield Finding("stick", f"there is one in USB port {port}{use}")
+    try:
+        config.check_links()
+    except LipgateError as error:
+        yield Finding("links", str(error), "see docs/home-assistant.md or docs/osdp.md")
+
+
+def _switches(config: Config, inputs: Inputs) -> list[Finding]:
+    findings = []
+    for name, active in inputs._asdict().items():
+        if active:
+            remedy = f"{_OUT_OF_REST[name]}; if there is none, write pins.{name} = false"
+            findings.append(Finding("pins", f"GPIO {config.pins.wired[name]} is active", remedy))
+    return findings or [Finding("pins", "every switch is at rest")]
+
+
+def _outputs(config: Config, pins: Pins, relay: GuardedRelay, fire_relay: bool) -> Finding:
+    fires = fire_relay and config.osdp is None
+    now = time.monotonic()
+    relay.hold(now, now + 1 if fires else None)
+    pins.show(True, True)
+    time.sleep(1)
+    pins.show(False, False)
+    if fires:
+        return Finding("outputs", "the light, the buzzer and the relay were on for a second")
+    why = "the panel drives the lock" if config.osdp else "--fire-relay tries the relay"
+    return Finding("outputs", f"the light and the buzzer were on for a second; {why}")
+
+
+def _sight(look: Callable[[], list[Finding]]) -> list[Finding]:
+    try:
+        return look()
+    except LipgateError as error:
+        remedy = "with the power off, reseat the camera's cable; then check [camera]"
+        return [Finding("camera", str(error), remedy)]
+
+
+def _look(frames: Iterator[Frame], config: Config, pins: Pins) -> list[Finding]:
+    first = next(frames)
+    height, width = first.image.shape[:2]
+    findings = [Finding("camera", f"{config.camera.kind}, {width}×{height}")]
+    if _models(config.paths.models).remedy:
+        return findings
+    tracker = FaceTracker(config.paths.models)
+    seen: list[Sighting | None] = []
+    pins.set_lamp(config.lamp.idle)
+    start = frame = next(frames)
+    while frame.time - start.time < WATCH_SECONDS:
+        frame = next(frames)
+        seen.append(tracker.update(frame))
+    fps = len(seen) / (frame.time - start.time)
+    remedy = "lower camera.width, and check the Pi's supply and temperature"
+    findings.append(Finding("frame rate", f"{fps:.0f} a second", remedy if fps < MIN_FPS else None))
+    faces = [sighting for sighting in seen if sighting]
+    if not faces:
+        remedy = "stand at the door and run this again; check camera.rotation"
+        return [*findings, Finding("face", "none seen, so light and lamp are unchecked", remedy)]
+    return [*findings, *_face(faces)]
+
+
+def _face(faces: Sequence[Sighting]) -> Iterator[Finding]:
+    problem = Counter(face.problem for face in faces).most_common(1)[0][0]
+    span = statistics.median(face.eye_span for face in faces)
+    level = statistics.median(face.brightness for face in faces)
+    seen = f"{span:.0f} px across the eyes; at least {MIN_EYE_SPAN} is needed"
+    placed = problem in (None, Problem.TOO_DARK)
+    yield Finding("face", seen, None if placed or not problem else f"{problem}: {_UNFIT[problem]}")
+    remedy = None
+    if level < MIN_BRIGHTNESS:
+        remedy = _UNFIT[Problem.TOO_DARK]
+    elif level > _GLARE:
+        remedy = "shade the doorstep, or lower camera.exposure_stops"
+    yield Finding(
+        "light", f"the face is at {level:.0f}; {MIN_BRIGHTNESS} to {_GLARE} will do", remedy
+    )

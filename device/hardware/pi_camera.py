@@ -1,0 +1,87 @@
+"""A Raspberry Pi camera module, through picamera2."""
+
+from typing import Any
+
+from device.hardware.camera import TIMEOUT, CameraError, Frames
+from device.hardware.settings import CameraSettings
+from device.vision.frame import Frame
+
+_METERING = {"spot": "Spot", "centre": "CentreWeighted", "matrix": "Matrix"}
+_LONGEST_MISSED = 1.02  # a mode whose limit is 29.97 fps will do for 30
+
+
+def pi_camera(settings: CameraSettings) -> Frames:
+    try:
+        from picamera2 import Picamera2
+
+        camera = Picamera2()
+    except ImportError as error:
+        raise CameraError(f"{error}; apt install python3-picamera2") from error
+    except (IndexError, RuntimeError) as error:  # older releases raise the first for no camera
+        raise CameraError(f"none found, or it is in use ({error})") from error
+    try:
+        camera.configure(_configuration(camera, settings))
+        camera.start()
+        while True:
+            with camera.captured_request(wait=TIMEOUT) as request:
+                time = request.get_metadata()["SensorTimestamp"] / 1e9
+                image = request.make_array("main")
+            yield Frame(time, image)
+    except TimeoutError as error:  # all that a pulled cable gives is silence
+        raise CameraError(f"no picture for {TIMEOUT:g} s") from error
+    except RuntimeError as error:
+        raise CameraError(str(error)) from error
+    finally:
+        camera.cancel_all_and_flush()  # or stopping would wait behind the capture that timed out
+        camera.close()
+
+
+def _configuration(camera: Any, settings: CameraSettings) -> dict[str, Any]:
+    mode = _widest_mode(camera.sensor_modes, settings.fps)
+    _, _, view_width, view_height = mode["crop_limits"]
+    # In the sensor's own shape, since any other is cut out of the view.
+    size = settings.width // 2 * 2, round(settings.width * view_height / view_width / 2) * 2
+    return camera.create_video_configuration(
+        main={"size": size, "format": "RGB888"},  # which, despite its name, is B, G, R
+        raw=None,
+        sensor={"output_size": mode["size"], "bit_depth": mode["bit_depth"]},
+        buffer_count=4,
+        controls=_controls(camera.camera_controls, settings),
+    )
+
+
+def _widest_mode(modes: list[dict[str, Any]], fps: float) -> dict[str, Any]:
+    """Left to itself, libcamera serves a small picture from a crop of the sensor's middle."""
+    modes = [mode for mode in modes if "crop_limits" in mode]
+    if not modes:
+        raise CameraError('the first camera is no Pi camera module; try kind = "webcam"')
+
+    def merit(mode: dict[str, Any]) -> tuple[bool, int, int, int]:
+        _, _, width, height = mode["crop_limits"]
+        fast_enough = mode["fps"] * _LONGEST_MISSED >= fps
+        # Of two with the same view, the binned one is less noisy and lighter on memory.
+        return (
+            fast_enough,
+            round((width * height) ** 0.5 / 100),
+            -mode["size"][0],
+            mode["bit_depth"],
+        )
+
+    return max(modes, key=merit)
+
+
+def _controls(offered: dict[str, Any], settings: CameraSettings) -> dict[str, Any]:
+    from libcamera import controls
+
+    period = round(1e6 / settings.fps)
+    wanted = {
+        "FrameDurationLimits": (period, period),
+        "AeMeteringMode": getattr(controls.AeMeteringModeEnum, _METERING[settings.metering]),
+        "ExposureValue": float(settings.exposure_stops),
+        "AfMode": controls.AfModeEnum.Manual,  # a hunting lens would look like motion
+        "LensPosition": 1 / settings.focus_metres,
+    }
+    if settings.mains_hz:
+        wanted["AeFlickerMode"] = controls.AeFlickerModeEnum.Manual
+        wanted["AeFlickerPeriod"] = round(1e6 / (2 * settings.mains_hz))
+    return {name: value for name, value in wanted.items() if name in offered}

@@ -1,0 +1,84 @@
+"""`lipgate simulate`."""
+
+import json
+import sys
+from datetime import datetime
+from pathlib import Path
+
+import click
+
+from device.access.events import Kind
+from device.config import Config, load_config
+from device.link.roster import zone_named
+from enroll_tool.cli.options import open_site, say, site_option
+
+
+@click.command()
+@site_option
+@click.option("--json", "as_json", is_flag=True, help="Print one JSON object an event.")
+@click.option("--screen", is_flag=True, help="Show the clips on a screen, as an attacker would.")
+@click.option(
+    "--at",
+    type=click.DateTime(["%Y-%m-%d %H:%M", "%Y-%m-%dT%H:%M"]),
+    help="The site's local time at the start, to try schedules. Default: now.",
+)
+@click.option(
+    "--config",
+    "config_file",
+    type=click.Path(path_type=Path),
+    help="A door's configuration, for its times and its lamp. Default: the default one.",
+)
+@click.option("--seed", type=click.IntRange(0), default=0, help="For the lamp and the light.")
+@click.argument("clips", nargs=-1, required=True, type=click.Path())
+def command(
+    folder: Path,
+    as_json: bool,
+    screen: bool,
+    at: datetime | None,
+    config_file: Path | None,
+    seed: int,
+    clips: tuple[str, ...],
+) -> None:
+    """Play CLIPS, one visitor each, to the real door loop on a mock camera and mock pins.
+
+    Each run is a new door, with lockout, schedules and the lamp. The exit status is 2 if a clip
+    could not be read, and otherwise 0.
+    """
+    from device.hardware.clips import ClipError, read_clip
+    from enroll_tool.face_models import ensure_models
+    from enroll_tool.simulation import Simulation
+
+    config = load_config(config_file) if config_file else Config()
+    roster = open_site(folder).roster()
+    names = {member.id: member.name for member in roster.members}
+    start = at.replace(tzinfo=zone_named(roster.time_zone)).timestamp() if at else None
+    door = Simulation(roster, ensure_models(), config, seed, start)
+
+    def tell(t: float, event: str, user: str | None, clip: str, reason: str | None) -> None:
+        if as_json:
+            fields = {
+                "t": round(t, 3),
+                "event": event,
+                "user": user,
+                "clip": clip,
+                "reason": reason,
+            }
+            click.echo(json.dumps(fields))
+        else:
+            say(f"{t:8.2f} s  {event:<10}  " + "  ".join(filter(None, (clip, user, reason))))
+
+    status = 0
+    for clip in clips:
+        door.events.clear()
+        try:
+            outcome = "no-attempt", str(door.visit(clip, read_clip(Path(clip)), screen))
+        except ClipError as error:
+            outcome, status = ("error", str(error)), 2
+        for happening in door.events:
+            event = happening.event
+            # As in `verify`, a denial names nobody.
+            user = None if event.kind is Kind.DENY else names.get(event.user or "")
+            tell(happening.t, event.kind, user, clip, event.reason)
+        if outcome[0] == "error" or not door.events:
+            tell(door.clock.now, outcome[0], None, clip, outcome[1])
+    sys.exit(status)
