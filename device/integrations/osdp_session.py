@@ -22,7 +22,7 @@ _HANDSHAKE_SECONDS = 2.0
 _CAPABILITIES = osdp.PDCapabilities(
     [
         (Capability.CardDataFormat, 1, 0),  # raw bits
-        (Capability.LEDControl, 4, 1),  # timed, in red, green and amber
+        (Capability.LEDControl, 3, 1),  # timed, and two colours: green, and red shown as dark
         (Capability.AudibleControl, 2, 1),  # timed
     ]
 )

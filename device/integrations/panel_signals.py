@@ -4,13 +4,13 @@ import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
-_COLOURS = {1: "r", 2: "g", 3: "rg", 4: "b", 5: "rb", 6: "gb", 7: "rgb"}  # OSDP's codes; 0 is dark
+_GREEN = 2  # on the wire
 
 
 class Signal(NamedTuple):
-    red: bool = False
+    """The door has one light. Were it lit for red too, rest and a grant would look the same."""
+
     green: bool = False
-    blue: bool = False
     buzzer: bool = False
 
 
@@ -44,8 +44,7 @@ class PanelSignals(NamedTuple):
     buzzer: Blink = OVER
 
     def at(self, now: float) -> Signal:
-        code = self.temporary.at(now)
-        if code is None:
-            code = self.permanent.at(now)
-        colour = _COLOURS.get(code or 0, "")
-        return Signal("r" in colour, "g" in colour, "b" in colour, bool(self.buzzer.at(now)))
+        colour = self.temporary.at(now)
+        if colour is None:
+            colour = self.permanent.at(now)
+        return Signal(colour == _GREEN, bool(self.buzzer.at(now)))

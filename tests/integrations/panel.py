@@ -10,6 +10,9 @@ from tests.integrations.support import eventually
 
 ADDRESS = 5
 KEY = bytes.fromhex("8f1c5a7e03d9b64420e7c1aa5b9d3f68")
+GREEN = osdp.commands.LED(
+    permanent=osdp.commands.PermanentLEDParams(on_color=osdp.LEDColor.Green, on_count=1)
+)
 
 
 class Bus(osdp.Channel):

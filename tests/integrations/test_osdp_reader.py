@@ -11,11 +11,10 @@ from device.integrations import osdp_session
 from device.integrations.osdp_reader import CARD_SECONDS, OsdpReader
 from device.integrations.panel_signals import Signal
 from device.integrations.settings import OsdpSettings
-from tests.integrations.panel import ADDRESS, KEY, Panel
+from tests.integrations.panel import ADDRESS, GREEN, KEY, Panel
 from tests.integrations.support import eventually, secret
 
 OTHER_KEY = KEY[::-1]
-STEADY_RED = commands.LED(permanent=commands.PermanentLEDParams(on_color=LEDColor.Red, on_count=1))
 
 
 @pytest.fixture
@@ -60,7 +59,7 @@ def assert_next_card_is_the_only_one(reader, panel):
     """Cards go in order, so any older one would have come first."""
     lost = present(reader, 999)
     eventually(lambda: panel.cards)
-    assert panel.command(STEADY_RED)
+    assert panel.command(GREEN)
     assert (panel.numbers(), lost) == ([(42, 999)], [])
 
 
@@ -90,7 +89,7 @@ def test_a_panel_without_the_key_gets_nothing_and_sets_nothing(reader, bus, key)
     with Panel(bus, key) as panel:
         eventually(lambda: "give both the same key" in reader.fault)
         assert present(reader, 1234) == ["the panel is not connected"]
-        panel.library.submit_command(ADDRESS, STEADY_RED)
+        panel.library.submit_command(ADDRESS, GREEN)
         time.sleep(0.5)
         assert (panel.cards, panel.reports, reader.signal()) == ([], [], Signal())
     with connected(reader, bus) as panel:
@@ -103,12 +102,12 @@ def test_a_card_expires_while_the_same_session_is_interrupted(reader, panel, bus
     lost = present(reader, 1234)
     assert eventually(lambda: lost) == ["the panel did not take the card in time"]
     bus.mute = False
-    assert panel.command(STEADY_RED)
+    assert panel.command(GREEN)
     assert_next_card_is_the_only_one(reader, panel)
 
 
 def test_a_card_whose_reply_was_lost_is_not_repeated_later(reader, panel, bus):
-    assert panel.command(STEADY_RED)
+    assert panel.command(GREEN)
     bus.cut_after = lambda reply: b"\x02\x18\x50" in reply  # an encrypted osdp_RAW
     lost = present(reader, 1234)
     assert eventually(lambda: lost) == ["the panel did not take the card in time"]
@@ -133,7 +132,7 @@ def test_a_panel_that_restarts_at_once_does_not_get_the_waiting_card(reader, bus
 
 def test_a_panel_that_goes_away_and_returns(reader, bus):
     with connected(reader, bus) as panel:
-        assert panel.command(STEADY_RED)
+        assert panel.command(GREEN)
     before_it_is_missed = present(reader, 1)
     assert f"no panel is polling address {ADDRESS}" in eventually(lambda: reader.fault)
     assert before_it_is_missed == ["the panel did not take the card in time"]
@@ -174,15 +173,15 @@ def test_the_panel_drives_the_light(reader, panel):
     def temporary(**fields):
         return commands.LED(temporary=commands.TemporaryLEDParams(**fields))
 
-    assert panel.command(STEADY_RED)
-    eventually(lambda: reader.signal() == Signal(red=True))
-    assert panel.command(temporary(on_color=LEDColor.Green, on_count=1, timer_count=6000))
-    eventually(lambda: reader.signal() == Signal(green=True))
+    assert panel.command(GREEN)
+    eventually(lambda: reader.signal().green)
+    assert panel.command(temporary(on_color=LEDColor.Red, on_count=1, timer_count=6000))
+    eventually(lambda: not reader.signal().green)
     assert panel.command(temporary(control_code=osdp.TemporaryLEDControlCode.Cancel))
-    eventually(lambda: reader.signal() == Signal(red=True))
+    eventually(lambda: reader.signal().green)
     assert panel.command(temporary(on_color=LEDColor.Amber, on_count=1, timer_count=15))
-    eventually(lambda: reader.signal() == Signal(red=True, green=True))
-    eventually(lambda: reader.signal() == Signal(red=True))
+    eventually(lambda: not reader.signal().green)
+    eventually(lambda: reader.signal().green)
 
 
 def test_the_panel_drives_the_buzzer(reader, panel):
