@@ -16,6 +16,7 @@ import av
 import cv2
 import numpy as np
 from filelock import FileLock
+from platformdirs import user_cache_path
 
 from device.errors import LipgateError
 from device.files import private_folder, write_private
@@ -23,6 +24,7 @@ from device.vision.model_files import SHA256
 
 _Entry = TypeVar("_Entry")
 
+DEFAULT_FOLDER = user_cache_path("lipgate") / "tracks"
 KEPT_DAYS = 7
 _ROOT = Path(__file__).parents[2]
 # `recording` imports these to judge what it has tracked. Changing them must cost no tracking.

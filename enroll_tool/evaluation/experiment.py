@@ -40,9 +40,10 @@ def run(
     method: Method,
     footage: Footage,
     workers: Workers,
-    condition_names: Sequence[str] = (),
-    attack_names: Sequence[str] = (),
+    alterations: Sequence[str] = (),
 ) -> Experiment:
+    condition_names = [name for name in alterations if name in conditions.CONDITIONS]
+    attack_names = [name for name in alterations if name in attacks.ATTACKS]
     accounts = accounts_of(clips)
     tests = [clip for clip in clips if clip.role == "test"]
     if len(accounts) * len(tests) * (1 + len(condition_names)) > MAX_TRIALS:

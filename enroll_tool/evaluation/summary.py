@@ -73,6 +73,10 @@ class Summary:
     findings: Mapping[str, float]
     version: int = 1
 
+    @property
+    def headline(self) -> str:
+        return f"Accounts: {self.accounts}. Failures to enrol: {len(self.failures_to_enrol)}."
+
 
 def summarise(corpus: str, method: str, experiment: Experiment) -> Summary:
     return Summary(

@@ -33,9 +33,8 @@ def bounded(share: float, interval: tuple[float, float]) -> str:
     return f"{percent(share)} ({percent(interval[0])}–{percent(interval[1])})"
 
 
-def tables_of(summary: Summary) -> Iterator[Table]:
-    for number, errors in summary.sessions.items():
-        yield session_table(number, errors)
+def further_tables(summary: Summary) -> Iterator[Table]:
+    """All that follow the sessions' tables."""
     if summary.failures_to_enrol:
         rows = [list(failure.values()) for failure in summary.failures_to_enrol]
         yield Table("Failures to enrol", ["Person", "Phrase", "Reason"], rows, labels=3)

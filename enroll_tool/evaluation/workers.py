@@ -1,6 +1,7 @@
 """Spread work over the processor's cores, behind a progress bar."""
 
 import multiprocessing
+import os
 import signal
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
@@ -37,7 +38,8 @@ class Workers:
 
 
 @contextmanager
-def start_workers(jobs: int) -> Iterator[Workers]:
+def start_workers(jobs: int | None) -> Iterator[Workers]:
+    jobs = jobs or min(os.cpu_count() or 1, 8)
     if jobs == 1:
         with threadpool_limits(1):
             yield Workers()
