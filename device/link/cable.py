@@ -9,14 +9,13 @@ from threading import Event
 from device.link import records
 from device.link.channel import Channel
 from device.link.clerk import Clerk
-from device.link.door import Glimpse
+from device.link.door import IDLE_SECONDS, Glimpse
 from device.link.errors import LinkError
 from device.link.handover import MAX_HANDOVER_BYTES
 from device.link.keys import PublicKey
 from device.link.line import Kind, Line, Packet
 from device.link.messages import MAX_REQUEST_BYTES, Checkup, Cursor, Op, reply_to
 
-IDLE_SECONDS = 60
 STRANGER_REQUESTS = 2
 """Enough to say hello and ask to pair."""
 STRANGER_PAUSE_SECONDS = 1.0
@@ -93,7 +92,7 @@ class Session:
                     return clerk.pair(site)
                 case _ if not self.is_site():
                     self.close()
-                    raise clerk.refuse("the door is not paired with this site")
+                    raise clerk.turn_away("the door is not paired with this site")
                 case Op.PUSH:
                     clerk.push(body)
                     return clerk.holding()

@@ -1,5 +1,6 @@
 """The door's side of every request, whether it came by cable or by stick."""
 
+import time
 from collections.abc import Iterator
 from dataclasses import replace
 from threading import RLock
@@ -24,6 +25,8 @@ from device.link.messages import (
 from device.link.roster import Roster
 from device.link.store import Store
 
+QUIET_SECONDS = 600
+
 
 class Clerk:
     """Hold `turn` while calling it, or its door."""
@@ -32,6 +35,7 @@ class Clerk:
         self.store = store
         self.door = door
         self.turn = RLock()
+        self._quiet_until: dict[str, float] = {}
 
     def greet(self, chain: records.Buffer) -> Greeting:
         """Anyone may say hello, since a handover proves itself."""
@@ -60,7 +64,7 @@ class Clerk:
                 if self.door.jumper_set()
                 else "the pairing jumper is not set"
             )
-            raise self.refuse(why)
+            raise self.turn_away(why)
         return self.store.trust.key.public
 
     def watch_jumper(self) -> None:
@@ -81,6 +85,14 @@ class Clerk:
     def refuse(self, why: str) -> LinkError:
         self.door.note(Event(Kind.REFUSE, reason=why))
         return LinkError(why)
+
+    def turn_away(self, why: str) -> LinkError:
+        """Refuse a stranger, who is not allowed to push older events out of the log by asking."""
+        now = time.monotonic()
+        if now < self._quiet_until.get(why, now):
+            return LinkError(why)
+        self._quiet_until[why] = now + QUIET_SECONDS
+        return self.refuse(why)
 
     def holding(self) -> Holding:
         holding = replace(self.store.trust.holding, suspended=frozenset(self.door.suspended()))

@@ -8,6 +8,9 @@ from device.access.events import Entry, Event
 from device.link.roster import Roster
 from device.vision.phase import Phase, Problem
 
+IDLE_SECONDS = 60
+"""Recording ends after this long without a take."""
+
 
 @dataclass(frozen=True, slots=True)
 class Glimpse:

@@ -44,8 +44,8 @@ def restore(path: Path, folder: Path, passphrase: str) -> Site:
         if folder.exists():
             folder.rmdir()  # Windows will not rename onto a folder
         staging.rename(folder)
-    except (zipfile.BadZipFile, KeyError, EOFError, ValueError, RuntimeError) as error:
-        raise SiteError(f"{path} is not a whole backup: {error}") from error
+    except (zipfile.BadZipFile, KeyError, EOFError, ValueError, RuntimeError, OSError) as error:
+        raise SiteError(f"cannot restore from {path}: {error}") from error
     except SiteError as error:
         raise SiteError(str(error).replace(str(staging), str(path))) from error
     finally:

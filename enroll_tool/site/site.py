@@ -1,7 +1,7 @@
 """A site: its users, its doors and its key, changed only in whole steps."""
 
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Self, TypeVar
 
@@ -52,10 +52,16 @@ class Site:
                 yield self.index
                 self.vault.write_index(records.dump(self.index))
             except BaseException:
-                self.index = _read_index(self.vault)
-                self.vault.erase_all_but(self.index.blobs())
+                with suppress(SiteError, OSError):  # the first failure is the one to report
+                    self.index = _read_index(self.vault)
+                    self.vault.erase_all_but(self.index.blobs())
                 raise
             self.vault.erase_all_but(self.index.blobs())
+
+    def save(self) -> None:
+        """Put a new site on disk."""
+        with self.edit():
+            pass
 
     @property
     def users(self) -> dict[str, User]:
@@ -122,13 +128,19 @@ class Site:
             index.removed.add(user.id)
         return [door for door in self.doors if user.id in door.admits]
 
+    def check_door_name(self, name: str, key: PublicKey | None, replace: bool) -> None:
+        named, same = self.find_door(name), key and self.door_with(key)
+        if same and same is not named:
+            raise SiteError(f"that door is already paired, as {same.name}")
+        if named and not same and not replace:
+            raise SiteError(f"there is already a door named {named.name}; --replace forgets it")
+
     def add_door(self, name: str, key: PublicKey) -> PairedDoor:
         """A door of that name is replaced, and passes on its users and its log."""
         with self.edit() as index:
-            door = self.find_door(name)
-            if (same := self.door_with(key)) and same is not door:
-                raise SiteError(f"that door is already paired, as {same.name}")
-            if not same:
+            self.check_door_name(name, key, replace=True)
+            if not self.door_with(key):
+                door = self.find_door(name)
                 name = door.name if door else names.tidy(name)
                 index.doors[name] = PairedDoor(name, key, bars=door.bars if door else frozenset())
         return self.door(name)

@@ -24,6 +24,8 @@ from device.files import erase, private_folder, write_private
 from enroll_tool.site.errors import SiteError
 
 INDEX, BLOBS = "index", "blobs"
+KIBIBYTES = 2**16
+"""With three passes and four lanes, RFC 9106's second recommended option."""
 _INDEX_MAGIC, _BLOB_MAGIC = b"LIPGATEI\x01", b"LIPGATEB\x01"
 _SALT_BYTES, _NONCE_BYTES = 16, 12
 _BLOB_FILE = re.compile(r"\.*[0-9a-f]{32}(\.draft)*")
@@ -93,8 +95,7 @@ class Vault:
 
     def _key(self) -> bytes:
         if self._salt not in self._keys:
-            # RFC 9106's second recommended option.
-            kdf = Argon2id(salt=self._salt, length=32, iterations=3, lanes=4, memory_cost=2**16)
+            kdf = Argon2id(salt=self._salt, length=32, iterations=3, lanes=4, memory_cost=KIBIBYTES)
             self._keys[self._salt] = kdf.derive(self._passphrase)
         return self._keys[self._salt]
 

@@ -1,0 +1,36 @@
+"""What several commands say about the state of the doors."""
+
+from collections.abc import Iterable
+
+from enroll_tool.cli.options import counted, say
+from enroll_tool.site.index import PairedDoor
+from enroll_tool.site.site import Site, by_name
+from enroll_tool.usb.standing import is_behind, unwanted
+
+
+def names_of(site: Site, ids: Iterable[str]) -> str:
+    ids = set(ids)
+    parts = [user.name for user in by_name(site.users[id] for id in ids if id in site.users)]
+    if gone := len(ids) - len(parts):
+        parts.append(counted(gone, "user") + " no longer on the site")
+    return ", ".join(parts) or "nobody"
+
+
+def state_of(site: Site, door: PairedDoor) -> str:
+    if not is_behind(site, door):
+        return "up to date"
+    extra = unwanted(site, door)
+    return "behind" + (f"; may still admit {names_of(site, extra)}" if extra else "")
+
+
+def say_behind(site: Site) -> None:
+    if behind := [door.name for door in site.doors if is_behind(site, door)]:
+        say(f"Doors that need `lipgate push`: {', '.join(behind)}.")
+
+
+def say_barred(site: Site) -> None:
+    if barred := site.barred().intersection(site.users):
+        say(
+            f"Removed since this site's backup was made, and kept off every roster: "
+            f"{names_of(site, barred)}. Erase their data with `lipgate users remove`."
+        )
