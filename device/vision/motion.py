@@ -10,6 +10,7 @@ _WEIGHT /= np.linalg.norm(_WEIGHT)
 _LIGHT = np.stack([np.ones_like(_X), _X, _Y])
 _RIDGE = 1e-6 * np.eye(8, dtype=np.float32)
 _NOISE_CONTRAST = 0.05  # keeps a flat patch's noise from counting as motion
+_FULL_CONTRAST = 0.2  # more is a shadow or a bright background, and must not hide the lips
 
 
 def glance(mouth: np.ndarray) -> np.ndarray:
@@ -32,4 +33,5 @@ def lip_motion(before: np.ndarray, after: np.ndarray) -> float:
     change = (after - before).ravel() * _WEIGHT
     gram = basis @ basis.T
     change -= np.linalg.solve(gram + _RIDGE, basis @ change) @ basis
-    return float(np.sqrt(change @ change / (gram[0, 0] + _NOISE_CONTRAST**2)))
+    contrast = min(gram[0, 0] + _NOISE_CONTRAST**2, _FULL_CONTRAST**2)
+    return float(np.sqrt(change @ change / contrast))
