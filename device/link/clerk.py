@@ -110,7 +110,11 @@ class Clerk:
         trust = self.store.trust
         if trust.site is None:
             raise LinkError("the door is not paired")
-        receipt = Receipt(self.holding(), refusal, tuple(self._pages(cursor)))
+        try:
+            pages = tuple(self._pages(cursor))
+        except LipgateError as error:
+            pages, refusal = (), refusal or f"the log cannot be read: {error}"
+        receipt = Receipt(self.holding(), refusal, pages)
         return Outcome(refusal, seal(Purpose.RECEIPT, records.dump(receipt), trust.key, trust.site))
 
     def _pages(self, cursor: Cursor) -> Iterator[bytes]:

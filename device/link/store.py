@@ -13,6 +13,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import cast
 
+from device.errors import LipgateError
 from device.files import erase, private_folder, write_private
 from device.link import records
 from device.link.envelope import Purpose, claimed_sender, unseal
@@ -49,13 +50,10 @@ class Store:
 
     def roster(self) -> Roster:
         if digest := self.trust.roster_hash:
-            envelope = self._read(f"roster-{digest}", lambda data: _hash(data) == digest)
-            if envelope is None:
-                self.damage = "the stored roster is damaged; push it again"
-            else:
-                # The hash vouches for the signer, who may since have handed over to a new key.
-                update = self._open(envelope, claimed_sender(Purpose.ROSTER, envelope))
-                return self._without_removed(update.roster)
+            try:
+                return self._read_roster(digest)
+            except LipgateError as error:
+                self.damage = f"{error}; push the roster again"
         if self.damage:
             raise LinkError(self.damage)
         return Roster()
@@ -102,6 +100,14 @@ class Store:
         removed = roster.removed | self.trust.holding.removed
         members = tuple(member for member in roster.members if member.id not in removed)
         return replace(roster, members=members, removed=removed)
+
+    def _read_roster(self, digest: str) -> Roster:
+        envelope = self._read(f"roster-{digest}", lambda data: _hash(data) == digest)
+        if envelope is None:
+            raise LinkError("the stored roster is damaged")
+        # The hash vouches for the signer, who may since have handed over to a new key.
+        update = self._open(envelope, claimed_sender(Purpose.ROSTER, envelope))
+        return self._without_removed(update.roster)
 
     def _read_trust(self) -> Trust:
         data = self._read("trust", lambda data: hashlib.sha256(data[:-32]).digest() == data[-32:])

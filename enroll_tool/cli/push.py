@@ -2,6 +2,7 @@ from pathlib import Path
 
 import click
 
+from device.errors import LipgateError
 from enroll_tool.cli.options import FOLDER, counted, open_site, port_option, say, site_option
 from enroll_tool.cli.reports import say_barred, say_behind, state_of
 from enroll_tool.site.errors import SiteError
@@ -34,7 +35,13 @@ def by_cable(site: Site, cable: Cable, name: str) -> None:
         cable.set_clock()
         say(f"{name}: its clock is set from this computer's.")
     visits.push_by_cable(site, cable, name)
-    say_news(site, visits.fetch_log(site, cable, name))
+    try:
+        news = visits.fetch_log(site, cable, name)
+    except LipgateError as error:
+        news = visits.News(
+            name, trouble=f"the roster is applied, but the log is not fetched: {error}"
+        )
+    say_news(site, news)
 
 
 def say_news(site: Site, news: visits.News) -> None:

@@ -118,4 +118,4 @@ def _import(site: Site, name: str, receipt: Receipt) -> News:
         note_holding(site, door, receipt.holding)
         pages = (records.load(LogPage, page) for page in receipt.pages)
         added, missed = journal.append(site, door, pages)
-    return News(name, added, missed, receipt.refusal and f"refused the stick: {receipt.refusal}")
+    return News(name, added, missed, receipt.refusal and f"at the door: {receipt.refusal}")

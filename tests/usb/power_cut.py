@@ -1,10 +1,6 @@
-"""Kill this process just before its nth change to the files under a folder.
-
-As a program: power_cut FOLDER N MODULE ARGUMENTS...
-"""
+"""Kill this process just before its nth change to the files under a folder."""
 
 import os
-import runpy
 import signal
 import sys
 from itertools import count
@@ -36,10 +32,3 @@ def survives(folder, step, work):
     status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
     assert status in (0, -signal.SIGKILL)
     return status == 0
-
-
-if __name__ == "__main__":
-    _, folder, step, module, *arguments = sys.argv
-    cut_power(folder, int(step))
-    sys.argv = [module, *arguments]
-    runpy.run_module(module, run_name="__main__")

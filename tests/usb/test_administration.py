@@ -122,7 +122,7 @@ def test_a_restored_site_with_a_slow_clock_catches_up(laptop, stick, front, tmp_
     spare("push", "--stick", stick)
     with pytest.raises(LinkError, match="no newer"):
         front.insert(stick)
-    assert "refused the stick" in spare("push", "--stick", stick)
+    assert "front: at the door: roster" in spare("push", "--stick", stick)
     front.insert(stick)
     assert front.names == ["ada"]
 

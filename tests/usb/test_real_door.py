@@ -1,0 +1,225 @@
+"""The real tool and the real daemon, as processes of their own, over a pty and over a folder."""
+
+import json
+import os
+import shutil
+import signal
+import subprocess
+import sys
+from contextlib import closing
+from dataclasses import replace
+from itertools import count
+
+import pytest
+
+from device.link.keys import PrivateKey
+from device.link.roster import MAX_ROSTER_BYTES
+from device.link.store import Store
+from enroll_tool.site.site import Site
+from tests.hil.rig import Rig
+from tests.usb.clips import OTHER_PHRASES, clip, takes
+from tests.usb.provision import sealed
+from tests.usb.support import PASSPHRASE
+from tests.usb.wire import Wire
+
+FULL = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100))"
+# Permissions do not stop root, as whom tests often run.
+READ_ONLY = """
+import errno, os, sys
+def refuse(event, arguments):
+    if event == "open" and arguments[2] & os.O_WRONLY and ".receipt" in str(arguments[0]):
+        raise OSError(errno.EROFS, "Read-only file system")
+sys.addaudithook(refuse)
+"""
+
+
+class Tool:
+    def __init__(self, folder):
+        self.folder = folder
+        self.env = os.environ | {"LIPGATE_PASSPHRASE": PASSPHRASE, "LIPGATE_SITE": str(folder)}
+
+    def start(self, *arguments):
+        command = [sys.executable, "-m", "enroll_tool", *map(str, arguments)]
+        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+        return subprocess.Popen(command, env=self.env, encoding="utf-8", **pipes)
+
+    def __call__(self, *arguments, status=0):
+        process = self.start(*arguments)
+        output = process.communicate()[0]
+        assert process.returncode == status, output
+        return output
+
+
+@pytest.fixture
+def lipgate(tmp_path):
+    return Tool(tmp_path / "site")
+
+
+@pytest.fixture
+def rig(tmp_path, models):
+    with Rig(tmp_path / "door", models, pins={"lamp": False}) as rig:
+        yield rig
+
+
+@pytest.fixture
+def wire(tmp_path, rig, lipgate):
+    with closing(Wire(tmp_path)) as wire:
+        rig.configure(usb={"cable": wire.door})
+        lipgate.env["LIPGATE_PORT"] = str(wire.laptop)
+        yield wire
+
+
+@pytest.fixture
+def attempt(tmp_path):
+    return clip(tmp_path / "attempt", take=9)
+
+
+def opens_for(rig, attempt):
+    """Checked against the relay's whole history."""
+    before, verdicts, grants = (
+        rig.levels(),
+        rig.count("grant") + rig.count("deny"),
+        rig.count("grant"),
+    )
+    rig.show(attempt)
+    rig.wait(lambda: rig.count("grant") + rig.count("deny") > verdicts)
+    granted = rig.count("grant") > grants
+    rig.wait(lambda: rig.levels() == before + [1, 0] * granted)
+    return granted
+
+
+def insert(rig, stick, prelude=""):
+    """What the stick's unit does between mounting and signalling."""
+    result = rig.run("stick", stick, prelude=prelude)
+    return result.returncode, result.stdout + result.stderr
+
+
+def install(rig, lipgate, stick, tmp_path):
+    """A door paired at install that admits Ада, by a roster that is still on the stick."""
+    door_key = rig.run("pair", lipgate("site", "key").split()[-1]).stdout
+    lipgate("doors", "pair", "front", "--key", door_key)
+    lipgate("enroll", "Ада", "--takes", takes(tmp_path / "takes"))
+    lipgate("push", "--stick", stick)
+    rig.start()
+    assert insert(rig, stick) == (0, "the roster is applied\n")
+
+
+def test_by_cable_pair_enrol_unlock_remove_refused(rig, lipgate, wire, attempt, tmp_path):
+    rig.start()
+    assert "jumper is not set" in lipgate("doors", "pair", "front", status=2)
+    rig.switch("jumper", True)
+    lipgate("doors", "pair", "front")
+    rig.switch("jumper", False)
+
+    said, decoys = [], iter(OTHER_PHRASES)
+    with lipgate.start("enroll", "Ада", "--door", "front") as enrolling:
+        for number, line in enumerate(enrolling.stdout):
+            said.append(line)
+            if line.startswith("Take"):
+                rig.expect("record began")
+                rig.show(clip(tmp_path, take=number), wait=False)
+            elif line.startswith("Decoy"):
+                rig.show(clip(tmp_path, phrase=next(decoys)), wait=False)
+            elif line.startswith("Now a real attempt"):
+                assert (rig.levels(), rig.count("grant"), rig.count("deny")) == ([0], 0, 0)
+                rig.show(attempt)
+    assert enrolling.returncode == 0, "".join(said)
+    assert "Take 3 of 5: say the password.\n" in said
+    assert "Trial: Ада is granted.\n" in said
+    rig.wait(lambda: rig.levels() == [0, 1, 0])
+
+    assert "admits: Ада" in lipgate("doors", "status")
+    assert (
+        json.loads(lipgate("log", "--event", "grant", "--json", "--fetch").splitlines()[-1])["user"]
+        == "Ада"
+    )
+    assert "Still admitted until you push: front." in lipgate("users", "remove", "Ада")
+    assert "front: up to date" in lipgate("push")
+    assert not opens_for(rig, attempt)
+
+
+def test_by_stick_unlock_survive_bad_sticks_remove_refused(rig, lipgate, stick, attempt, tmp_path):
+    install(rig, lipgate, stick, tmp_path)
+    (roster,) = stick.glob("lipgate/*.roster")
+    receipt, rolled_back = roster.with_suffix(".receipt"), roster.read_bytes()
+    assert "front: up to date" in lipgate("push", "--stick", stick)
+    good = roster.read_bytes()
+    assert insert(rig, stick)[0] == 0
+    held = Store(rig.state / "link").roster()
+
+    site = Site.open(lipgate.folder, PASSPHRASE)
+    key, door = site.index.key, site.door("front").key
+    empty = replace(held, serial=held.serial + 1, members=())
+    unscorable = replace(empty, members=(replace(held.members[0], profile=b"of the future"),))
+    (tmp_path / "elsewhere").write_bytes(sealed(empty, key, door))
+    for complaint, plant in (
+        ("not signed with the paired key", sealed(empty, PrivateKey(), door)),
+        ("altered", good[:500] + bytes([good[500] ^ 1]) + good[501:]),
+        ("incomplete", good[:-1000]),
+        ("no newer", rolled_back),
+        ("addressed to another key", sealed(empty, key, PrivateKey().public)),
+        ("profile", sealed(unscorable, key, door)),
+        ("over the limit", lambda: (roster.touch(), os.truncate(roster, MAX_ROSTER_BYTES + 1))),
+        ("not a plain file", lambda: roster.symlink_to(tmp_path / "elsewhere")),
+        ("not a plain file", lambda: os.mkfifo(roster)),
+        ("no roster for this door", lambda: None),
+    ):
+        roster.unlink()
+        plant() if callable(plant) else roster.write_bytes(plant)
+        status, output = insert(rig, stick)
+        assert status == 2 and complaint in output, output
+        assert Store(rig.state / "link").roster() == held
+    assert "no roster for this door" in lipgate("doors", "collect", stick, status=1)
+    assert len(lipgate("log", "--event", "refuse").splitlines()) == 10
+
+    roster.write_bytes(good)
+    for prelude, complaint in (READ_ONLY, "Read-only"), (FULL, "too large"):
+        status, output = insert(rig, stick, prelude)
+        assert status == 2 and "roster is applied" in output and complaint in output, output
+        assert not list(stick.glob("lipgate/*receipt*"))
+
+    trust = rig.state / "link" / "trust"
+    for link in receipt, receipt.with_name(f".{receipt.name}.draft"):
+        link.symlink_to(trust)
+    assert insert(rig, stick)[0] == 0
+    assert not receipt.is_symlink() and trust.read_bytes().startswith(b"LIPGATET")
+    (tmp_path / "linked").mkdir()
+    (tmp_path / "linked" / "lipgate").symlink_to(trust.parent)
+    assert "is a link" in insert(rig, tmp_path / "linked")[1]
+
+    assert opens_for(rig, attempt)
+    lipgate("users", "remove", "Ада")
+    lipgate("push", "--stick", stick)
+    assert insert(rig, stick)[0] == 0
+    assert rig.run("stick-done", "success").returncode == 0
+    assert "front: up to date" in lipgate("doors", "collect", stick)
+    roster.write_bytes(good)
+    assert "no newer" in insert(rig, stick)[1]
+    assert not opens_for(rig, attempt)
+
+
+def test_a_kill_at_each_write_step_leaves_a_working_door(rig, lipgate, stick, attempt, tmp_path):
+    install(rig, lipgate, stick, tmp_path)
+    rig.stop()
+    link = rig.state / "link"
+    before = shutil.copytree(link, tmp_path / "before")
+    lipgate("users", "set", "Ада", "--rename", "Ada")
+    lipgate("push", "--stick", stick)
+    outcomes = []
+    for step in count(1):
+        shutil.rmtree(link)
+        shutil.copytree(before, link)
+        rig.start(f"from tests.usb.power_cut import cut_power; cut_power({str(link)!r}, {step})")
+        finished = insert(rig, stick)[0] == 0
+        assert (rig.stop() if finished else rig.process.wait()) == (
+            0 if finished else -signal.SIGKILL
+        )
+        outcomes += [member.name for member in Store(link).roster().members]
+        if finished:
+            break
+        if outcomes[-2:] == ["Ада", "Ada"] or step == 4:  # just after the commit, and well before
+            assert opens_for(rig.start(), attempt)
+            rig.stop()
+    old = outcomes.count("Ада")
+    assert 4 <= old < step
+    assert outcomes == ["Ада"] * old + ["Ada"] * (step - old)
