@@ -3,9 +3,11 @@
 from dataclasses import dataclass
 from enum import Enum, auto
 from pathlib import Path
+from typing import Protocol
 
+from device.liveness.gate import Gate
+from device.liveness.lamp import Lamp
 from device.liveness.settings import LampSettings
-from device.matching.matcher import Matcher
 from device.matching.verdict import Verdict
 from device.vision.frame import Frame
 from device.vision.phase import Phase, Problem
@@ -13,6 +15,10 @@ from device.vision.sighting import Sighting
 from device.vision.spotter import Spotter
 from device.vision.tracker import FaceTracker
 from device.vision.utterance import Utterance
+
+
+class Judge(Protocol):
+    def judge(self, utterance: Utterance) -> Verdict: ...
 
 
 class Mode(Enum):
@@ -35,11 +41,20 @@ class Reading:
 
 
 class Reader:
-    def __init__(self, models: Path, matcher: Matcher, lamp: LampSettings | None = None) -> None:
+    def __init__(
+        self,
+        models: Path,
+        matcher: Judge,
+        lamp: LampSettings | None = None,
+        seed: int | None = None,
+    ) -> None:
+        """With a `lamp`, nobody is granted who does not reflect it. `seed` is for simulations."""
         self.matcher = matcher
         self._tracker = FaceTracker(models)
         self._spotter = Spotter()
-        self._mode = Mode.JUDGE
+        self._lamp = Lamp(lamp, seed) if lamp else None
+        self._gate = Gate()
+        self._mode, self._phase = Mode.JUDGE, Phase.EMPTY
         self._offer: Utterance | None = None
         self._denial: Verdict | None = None
 
@@ -52,13 +67,19 @@ class Reader:
             self._mode = mode
             self._forget_attempt()
         sighting = self._tracker.update(frame)
-        spot = self._spotter.update(sighting, listening=mode is not Mode.WAIT)
-        phase, verdict, take = spot.phase, None, None
+        listening, duty = mode is not Mode.WAIT, 0.0
+        if self._lamp:
+            fit = self._phase is Phase.SPEAKING or not (sighting and sighting.problem)
+            duty = self._lamp.update(frame, sighting, challenge=fit and mode is Mode.JUDGE)
+            # The cue waits for the pattern, so that even the shortest password has enough of it.
+            listening = mode is Mode.RECORD or self._lamp.challenging
+        spot = self._spotter.update(sighting, listening)
+        self._phase, verdict, take = spot.phase, None, None
         if spot.offer and mode is Mode.JUDGE:
-            answer = self.matcher.judge(spot.offer)
+            answer = self._judge(spot.offer)
             if answer.granted:
-                phase, verdict = Phase.SETTLING, answer
-            else:
+                self._phase, verdict = Phase.SETTLING, answer
+            elif not (answer.lamp_fault and self._denial):  # a guess that was tried, counts
                 self._denial = answer
         elif spot.offer:
             self._offer = spot.offer
@@ -69,7 +90,13 @@ class Reader:
             take = self._offer
         if verdict or spot.ended:
             self._forget_attempt()
-        return Reading(phase, spot.problem, verdict, take, sighting=sighting)
+        return Reading(self._phase, spot.problem, verdict, take, duty, sighting)
+
+    def _judge(self, utterance: Utterance) -> Verdict:
+        verdict = self.matcher.judge(utterance)
+        if self._lamp is None:
+            return verdict
+        return self._gate.rule(verdict, self._lamp.response(utterance.start, utterance.end).outcome)
 
     def _forget_attempt(self) -> None:
         self._offer = self._denial = None

@@ -1,0 +1,67 @@
+"""One run of the lamp's pattern on one face."""
+
+import random
+from collections import deque
+
+import numpy as np
+
+from device.liveness.pattern import Pattern
+from device.liveness.reflection import REGION, light_on
+from device.liveness.response import Outcome, Response, assess
+from device.vision.sighting import Sighting
+
+LEAD = 1.0  # seconds before the speech that count as evidence
+_PROBE = 0.1  # duty added for the first flash
+_COMFORT = 0.4  # the most that a flash should add to the light on the face
+_MIN_SWING = 0.04  # the pin takes whole per cents
+_MEMORY = 1024  # frames
+
+
+class Challenge:
+    """A soft flash first finds out how strong the lamp is here and now, and then the pattern runs.
+
+    By day the pattern takes the lamp's whole range. At night that would dazzle the visitor and
+    the camera, so it takes a few per cent.
+    """
+
+    def __init__(self, first: Sighting, glow: float, max_delay: int, rng: random.Random) -> None:
+        """`glow` is the duty that the lamp has had for a while, and to which the flashes add."""
+        self.track = first.track
+        self.swing = _PROBE
+        """The duty that a full flash adds."""
+        self._glow, self._max_delay, self._rng = glow, max_delay, rng
+        self._unlit = light_on(first.face)
+        self._probe_frames = max_delay
+        self._pattern: Pattern | None = None
+        self._began = 0.0
+        self._frames: deque[tuple[float, np.ndarray, float]] = deque(maxlen=_MEMORY)
+
+    @property
+    def running(self) -> bool:
+        return self._pattern is not None
+
+    def duty(self, sighting: Sighting) -> float:
+        """What the lamp should show after this frame. Call it for every frame, the first too."""
+        if self._pattern is None:
+            if self._probe_frames:
+                self._probe_frames -= 1
+                return self._glow + _PROBE
+            gain = (light_on(sighting.face) / self._unlit - 1) / _PROBE
+            self.swing = min(max(_COMFORT / max(gain, _COMFORT), _MIN_SWING), 1 - self._glow)
+            self._pattern, self._began = Pattern(self._rng), sighting.time
+        return self._glow + self.swing * self._pattern.level(sighting.time - self._began)
+
+    def note(self, sighting: Sighting, duty: float) -> None:
+        """Remember the frame, and the duty that the lamp was really given after it."""
+        if self.running:
+            level = (duty - self._glow) / self.swing
+            self._frames.append((sighting.time, sighting.face[REGION], level))
+
+    def response(self, start: float, end: float) -> Response:
+        """Judge the frames so far, for speech between these stream times."""
+        frames = [frame for frame in self._frames if frame[0] >= start - LEAD]
+        if len(frames) <= self._max_delay:
+            return Response(Outcome.UNSEEN)
+        times, regions, _ = zip(*frames[self._max_delay :], strict=True)
+        levels = np.array([level for _, _, level in frames])
+        return assess(np.array(times), np.array(regions), levels, (start, end))

@@ -1,0 +1,82 @@
+"""How the light on a face changed from each frame to the next.
+
+Light that falls on a face multiplies its picture: brows stay dark and cheeks brighten. Glare on
+a screen adds the same to both. Each step is therefore split, by least squares, into a multiple of
+the face's own shading, a smooth veil, and a small shift.
+"""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+REGION = np.s_[:48, 8:64]
+"""Of the face patch: from the brows to the upper lip, which speech hardly moves."""
+_ROWS, _COLUMNS = _CELLS = 12, 14
+_LINEAR = np.linspace(0.01, 1, 256, dtype=np.float32) ** 2.1  # grey level to light, near enough
+_Y, _X = np.mgrid[-1 : 1 : _ROWS * 1j, -1 : 1 : _COLUMNS * 1j].astype(np.float32)
+_VEIL = np.ones_like(_X), _X, _Y
+_RIDGE = 1e-7 * np.eye(6, dtype=np.float32)
+_FITS = 3
+
+
+def light_on(face: np.ndarray) -> float:
+    """The mean linear light on a face patch, from 0 to 1."""
+    return cv2.mean(cv2.LUT(face[REGION], _LINEAR))[0]
+
+
+@dataclass(frozen=True, slots=True)
+class Steps:
+    """Changes between n + 1 frames, as shares of the light on the face."""
+
+    cells: np.ndarray
+    """(n, cells) The whole change."""
+    shading: np.ndarray
+    """(n,) The part of it that is in proportion to the face's own shading."""
+    weight: np.ndarray
+    """(n,) Low where the face blinked or jerked."""
+    face: np.ndarray
+    """(rows, columns) The mean picture, whose own mean is 1."""
+
+    @classmethod
+    def between(cls, regions: np.ndarray) -> "Steps":
+        """From (n + 1, rows, columns) uint8 pictures of REGION."""
+        light = cv2.LUT(regions.reshape(-1, regions.shape[2]), _LINEAR)
+        light = cv2.resize(light, (_COLUMNS, _ROWS * len(regions)), interpolation=cv2.INTER_AREA)
+        light = light.reshape(len(regions), -1)
+        level = light.mean(axis=1, keepdims=True)
+        cells = 2 * np.diff(light, axis=0) / (level[1:] + level[:-1])
+        face = (light / level).mean(axis=0).reshape(_CELLS)
+
+        basis = np.stack([face, *np.gradient(face), *_VEIL]).reshape(6, -1)
+        trust = 1 / face.ravel()
+        for _ in range(_FITS):
+            weighted = basis * (trust / trust.sum())
+            fit = cells @ weighted.T @ np.linalg.inv(weighted @ basis.T + _RIDGE)
+            errors = (cells - fit @ basis) ** 2 + np.float32(1e-10)
+            misfit = errors @ trust
+            # Eyes and creases are restless, and count for less the next time round.
+            unrest = 1 / misfit @ errors
+            trust = 1 / (unrest + 0.1 * _middle(unrest))
+        return cls(cells, fit[:, 0], 1 / (misfit / _middle(misfit) + 0.25), face)
+
+    @property
+    def brightness(self) -> np.ndarray:
+        """(n,) The whole change, over the whole face."""
+        return self.cells.mean(axis=1)
+
+    def detail_share(self, lamp: np.ndarray) -> float:
+        """How much of the face's fine detail shows in its response to the lamp's (n,) steps.
+
+        Near 1 for a surface that the lamp lights, however unevenly, and near 0 for glare. Each
+        cell has a vote, so that a bright spot on the tip of the nose cannot carry the face.
+        """
+        response = ((self.weight * lamp) @ self.cells).reshape(_CELLS)
+        broad = cv2.blur(response, (3, 3))
+        detail = self.face / cv2.blur(self.face, (3, 3)) - 1
+        shows = np.abs(response - broad - broad * detail) < np.abs(response - broad)
+        return float((detail**2 * shows).sum() / ((detail**2).sum() + 1e-9))
+
+
+def _middle(values: np.ndarray) -> np.float32:
+    return np.sort(values)[len(values) // 2]

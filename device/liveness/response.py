@@ -1,0 +1,65 @@
+"""What a face's response to the lamp says about it."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+import numpy as np
+
+from device.liveness.evidence import RISK, match
+from device.liveness.reflection import Steps
+
+_MIN_STEPS = 6
+_SHADING_SHARE = 0.5  # of the whole response; halfway between glare and skin
+_DETAIL_SHARE = 0.45
+_SPEECH_SHARE = 0.4  # of the response before and after; less means that a print stood in for those
+_PLAIN = 0.015  # a response this strong would have been proof, had it come from skin
+
+
+class Outcome(StrEnum):
+    LIVE = "the face reflected the lamp"
+    SCREEN = "the lamp showed as glare, as on a screen"
+    UNSEEN = "the lamp did not show on the face"
+
+
+@dataclass(frozen=True, slots=True)
+class Response:
+    outcome: Outcome
+    strength: float = 0.0
+    """The light that a full flash added, as a share of the light on the face."""
+    delay: float = 0.0
+    """In frames."""
+
+
+def assess(
+    times: np.ndarray, regions: np.ndarray, levels: np.ndarray, speech: tuple[float, float]
+) -> Response:
+    """Judge n frames: their (n,) times and pictures of REGION, and when the lips moved.
+
+    `levels` is the pattern as set after each of the n + d frames that end with these, where d is
+    the longest delay allowed for.
+    """
+    if len(times) <= _MIN_STEPS:
+        return Response(Outcome.UNSEEN)
+    steps, shown = Steps.between(regions), levels[:-1]
+    interval = float(times[-1] - times[0]) / (len(times) - 1)
+
+    def strength(seen: np.ndarray, lamp: np.ndarray) -> float:
+        return float((steps.weight * lamp) @ seen / (steps.weight @ lamp**2 + 1e-9))
+
+    shading = match(steps.shading, steps.weight, shown, interval)
+    if shading.chance <= RISK:
+        reflected = strength(steps.shading, shading.lamp)
+        spoken = shading.lamp * ((speech[0] <= times[1:]) & (times[:-1] <= speech[1]))
+        if (
+            reflected > _SHADING_SHARE * abs(strength(steps.brightness, shading.lamp))
+            and steps.detail_share(shading.lamp) >= _DETAIL_SHARE
+            and (not spoken.any() or strength(steps.shading, spoken) >= _SPEECH_SHARE * reflected)
+        ):
+            return Response(Outcome.LIVE, reflected, shading.delay)
+
+    glare = match(steps.brightness, steps.weight, shown, interval)
+    added = strength(steps.brightness, glare.lamp)
+    lit_skin = strength(steps.shading, glare.lamp) > 0.8 * added  # but too briefly for proof
+    if glare.chance <= 5 * RISK and added >= _PLAIN and not lit_skin:
+        return Response(Outcome.SCREEN, added, glare.delay)
+    return Response(Outcome.UNSEEN)

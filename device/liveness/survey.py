@@ -1,0 +1,64 @@
+"""Measure how the lamp shows at this door, on an installer who stands before it."""
+
+import math
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from pathlib import Path
+
+from device.liveness.lamp import Lamp
+from device.liveness.response import Outcome, Response
+from device.liveness.settings import LONGEST_DELAY, LampSettings
+from device.vision.frame import Frame
+from device.vision.tracker import FaceTracker
+
+SECONDS = 6.0  # several times an attempt, so that a lamp too faint to use is still measured
+ENOUGH = 0.03  # of the light on the face
+_PATIENCE = 15.0  # seconds
+
+
+def survey_lamp(
+    frames: Iterable[Frame],
+    set_lamp: Callable[[float], None],
+    models: Path,
+    settings: LampSettings,
+    seed: int | None = None,
+) -> tuple[str, str | None]:
+    """What was seen, and what to do about it, if anything."""
+    try:
+        response = _measure(frames, set_lamp, FaceTracker(models), settings, seed)
+    finally:
+        set_lamp(0.0)
+    if response is None:
+        return "not measured", f"face the camera for {SECONDS:.0f} s, and run this again"
+    if response.outcome is Outcome.UNSEEN:
+        return response.outcome, "if it did not flash, check its wiring; else shade the doorstep"
+    if response.outcome is Outcome.SCREEN:
+        return response.outcome, "keep its light off the lens and off any window before the camera"
+    seen = f"adds {response.strength:.1%} to the light on the face, {response.delay:g} frames late"
+    if response.strength < ENOUGH:
+        return seen, f"{ENOUGH:.0%} is needed: shade the doorstep, or fit a brighter lamp"
+    if response.delay > settings.max_delay:
+        return seen, f"set lamp.max_delay to {math.ceil(response.delay)}"
+    return seen, None
+
+
+def _measure(
+    frames: Iterable[Frame],
+    set_lamp: Callable[[float], None],
+    tracker: FaceTracker,
+    settings: LampSettings,
+    seed: int | None,
+) -> Response | None:
+    lamp = Lamp(replace(settings, max_delay=LONGEST_DELAY), seed)
+    deadline = began = None
+    for frame in frames:
+        sighting = tracker.update(frame)
+        set_lamp(lamp.update(frame, sighting, bool(sighting and not sighting.problem)))
+        deadline = deadline or frame.time + _PATIENCE
+        if began is None or not lamp.challenging:
+            began = frame.time
+        elif frame.time - began >= SECONDS:
+            return lamp.response(began, frame.time)
+        if frame.time > deadline:
+            break
+    return None
