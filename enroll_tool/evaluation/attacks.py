@@ -50,14 +50,16 @@ def photo_bent(shot: Shot, rng: Generator) -> Iterator[Frame]:
 
 
 def photo_with_hole(shot: Shot, rng: Generator, stranger: Shot) -> Iterator[Frame]:
-    """The stranger's lips show through a hole of 6 by 4 cm, and the photo follows their head."""
+    """The stranger's lips, made up to match, show through a hole of 6 by 4 cm in a mask."""
     still = shot.images[0]
     rows, columns = np.indices(still.shape[:2])
     offset = shot.face.inverse().place(columns + 1j * rows) - MOUTH
     radius = np.hypot(offset.real / 16, offset.imag / 11)
     hole = np.clip((1 - radius) * 12 + 0.5, 0, 1).astype(np.float32)
-    behind = map(partial(_aligned, shot, shot.face), stranger.images, stranger.poses)
-    masked = (cv2.blendLinear(image, still, hole, 1 - hole) for image in behind)
+    behind = list(map(partial(_aligned, shot, shot.face), stranger.images, stranger.poses))
+    rim = abs(radius - 1) < 0.15
+    tint = np.diag(still[rim].mean(axis=0) / (behind[0][rim].mean(axis=0) + 1e-6))
+    masked = (cv2.blendLinear(cv2.transform(each, tint), still, hole, 1 - hole) for each in behind)
     return noisy(stranger.played(masked), SENSOR_NOISE, rng)
 
 
@@ -106,7 +108,8 @@ def open_and_close(shot: Shot, rng: Generator) -> Iterator[Frame]:
 def face_swap(shot: Shot, rng: Generator, stranger: Shot) -> Iterator[Frame]:
     """The owner's face until the moment of speech, and then the stranger's in its place."""
     parts = [(shot, slice(shot.speech.start + 1)), (stranger, slice(stranger.speech.start, None))]
-    return _spliced(shot, parts)
+    images = shot.held(0, 1) + [frame.image for frame in _spliced(shot, parts)]
+    return noisy(shot.played(images), SENSOR_NOISE, rng)
 
 
 ATTACKS: dict[str, Callable[..., Iterable[Frame]]] = {

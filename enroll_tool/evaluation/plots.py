@@ -65,6 +65,7 @@ def distributions(scores: Mapping[Case, np.ndarray], threshold: float | None) ->
         axes.spines[["left", "top", "right"]].set_visible(False)
         if threshold is not None:
             axes.axvline(threshold, color="black", linestyle="--", linewidth=1)
+    rows[-1].locator_params(axis="x", nbins=5)
     rows[-1].set_xlabel("Score" if threshold is None else "Score (dashed: the threshold)")
     return _svg(figure)
 

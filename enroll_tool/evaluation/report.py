@@ -6,8 +6,8 @@ from html import escape
 from importlib.resources import files
 
 from enroll_tool.evaluation import metrics, plots
-from enroll_tool.evaluation.protocol import IMPOSTORS, Account, Case, Trial
-from enroll_tool.evaluation.summary import Summary, by_case, by_session, scores_of
+from enroll_tool.evaluation.protocol import IMPOSTORS, Case, Trial
+from enroll_tool.evaluation.summary import Summary, by_account, by_case, by_session, scores_of
 from enroll_tool.evaluation.tables import NOTHING, Table, further_tables, percent, session_table
 
 WORST = 5  # trials of each case
@@ -47,11 +47,8 @@ def _sections(summary: Summary, trials: Sequence[Trial]) -> Iterator[str]:
 
 def _per_account(number: int, trials: Sequence[Trial]) -> Table:
     impostors = [case for case in by_case(trials) if case in IMPOSTORS]
-    accounts: dict[Account, list[Trial]] = {}
-    for trial in trials:
-        accounts.setdefault(trial.account, []).append(trial)
     rows = []
-    for account, own in accounts.items():
+    for account, own in by_account(trials).items():
         cases = by_case(own)
         genuine = cases.get(Case.GENUINE, [])
         others = [trial for trial in own if trial.case in IMPOSTORS]

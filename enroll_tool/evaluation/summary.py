@@ -8,7 +8,7 @@ import numpy as np
 from enroll_tool.evaluation import metrics
 from enroll_tool.evaluation.experiment import Experiment
 from enroll_tool.evaluation.manifest import Clip
-from enroll_tool.evaluation.protocol import IMPOSTORS, Case, Trial
+from enroll_tool.evaluation.protocol import IMPOSTORS, Account, Case, Trial
 from enroll_tool.evaluation.rosters import SIZES, Attempt
 
 
@@ -29,6 +29,8 @@ class Separation:
     false_accepts_at_eer: int
     false_rejects_at_eer: int
     frr_at_1_percent_far: float
+    mean_eer_by_account: float | None
+    """With a threshold for each account, fitted to its test scores: a door cannot have this."""
 
 
 @dataclass(frozen=True)
@@ -108,25 +110,36 @@ def by_case(trials: Sequence[Trial]) -> dict[Case, list[Trial]]:
     return {case: each for case, each in cases.items() if each}
 
 
+def by_account(trials: Sequence[Trial]) -> dict[Account, list[Trial]]:
+    accounts: dict[Account, list[Trial]] = {}
+    for trial in trials:
+        accounts.setdefault(trial.account, []).append(trial)
+    return accounts
+
+
 def scores_of(trials: Sequence[Trial]) -> np.ndarray:
     return np.array([trial.outcome.score for trial in trials])
 
 
 def errors_of(trials: Sequence[Trial]) -> Errors:
     cases = by_case(trials)
-    samples = {case: _by_account(each) for case, each in cases.items()}
-    rates = {case: _rate(samples[case], [t.wrong for t in each]) for case, each in cases.items()}
-    impostors, genuine = [case for case in IMPOSTORS if case in cases], samples.get(Case.GENUINE)
+    rates = {case: _rate(_grouped(each), [t.wrong for t in each]) for case, each in cases.items()}
+    impostors, genuine = [case for case in IMPOSTORS if case in cases], cases.get(Case.GENUINE)
     return Errors(
         len({trial.probe.clip for trial in trials}),
         len({trial.probe.clip for trial in trials if not trial.outcome.acquired}),
         rates.get(Case.GENUINE),
         {case: rates[case] for case in impostors},
-        {case: _separation(genuine, samples[case]) for case in impostors} if genuine else {},
+        {case: _separation(genuine, cases[case]) for case in impostors} if genuine else {},
     )
 
 
-def _separation(genuine: metrics.Sample, impostor: metrics.Sample) -> Separation:
+def _separation(genuine_trials: Sequence[Trial], impostor_trials: Sequence[Trial]) -> Separation:
+    genuine, impostor = _grouped(genuine_trials), _grouped(impostor_trials)
+    own, others = by_account(genuine_trials), by_account(impostor_trials)
+    eers = [
+        metrics.eer(scores_of(own[each]), scores_of(others[each])) for each in own if each in others
+    ]
     far, frr = metrics.equal_error(genuine.scores, impostor.scores)
     return Separation(
         max(far, frr),
@@ -134,11 +147,12 @@ def _separation(genuine: metrics.Sample, impostor: metrics.Sample) -> Separation
         round(far * len(impostor.scores)),
         round(frr * len(genuine.scores)),
         metrics.frr_at_far(genuine.scores, impostor.scores, 0.01),
+        float(np.mean(eers)) if eers else None,
     )
 
 
 def _attack(trials: Sequence[Trial]) -> Attack:
-    sample = _by_account(trials)
+    sample = _grouped(trials)
     scored = sample.scores[np.isfinite(sample.scores)].tolist()
     granted = _rate(sample, [trial.outcome.granted for trial in trials])
     return Attack(granted, len(scored), max(scored, default=None))
@@ -159,7 +173,7 @@ def _rosters(attempts: Sequence[Attempt]) -> list[Roster]:
     return [Roster(size, rate(size, False), extrapolated(size), rate(size, True)) for size in SIZES]
 
 
-def _by_account(trials: Sequence[Trial]) -> metrics.Sample:
+def _grouped(trials: Sequence[Trial]) -> metrics.Sample:
     accounts, clips = [trial.account for trial in trials], [trial.probe.clip for trial in trials]
     return _sample(scores_of(trials), accounts, clips)
 

@@ -1,6 +1,6 @@
 """Figures as tables of plain text, which the terminal, the report and the manual each draw."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from enroll_tool.evaluation.protocol import IMPOSTORS, Case
@@ -31,6 +31,10 @@ def count(rate: Rate | None) -> str:
 
 def bounded(share: float, interval: tuple[float, float]) -> str:
     return f"{percent(share)} ({percent(interval[0])}–{percent(interval[1])})"
+
+
+def each_case(cells: Mapping[Case, str]) -> str:
+    return " / ".join(cells.get(case, NOTHING) for case in IMPOSTORS)
 
 
 def further_tables(summary: Summary) -> Iterator[Table]:
@@ -95,26 +99,26 @@ def roster_table(summary: Summary) -> Table:
 
 def condition_table(summary: Summary) -> Table:
     plain = summary.sessions.get(1)
-    cases = list(plain.far) if plain else []
     rows = []
     for name, errors in {"as recorded": plain, **summary.conditions}.items():
         if plain and errors:
             added = errors.frr.rate - plain.frr.rate if errors.frr and plain.frr else None
-            eers = [percent(each.eer) for each in errors.cases.values()]
+            granted = {case: str(rate.errors) for case, rate in errors.far.items()}
+            eers = {case: percent(each.eer) for case, each in errors.cases.items()}
             rows.append(
                 [
                     name,
                     count(errors.frr),
                     NOTHING if added is None else f"{100 * added:+.1f}",
-                    " / ".join(str(rate.errors) for rate in errors.far.values()),
-                    " / ".join(eers) or NOTHING,
+                    each_case(granted),
+                    each_case(eers),
                     str(errors.failures_to_acquire),
                 ]
             )
-    each_case = " / ".join(cases)
+    cases = " / ".join(IMPOSTORS)
     return Table(
         "Conditions",
-        ["Condition", "Refused", "Points", f"Granted {each_case}", f"EER % {each_case}", "Missed"],
+        ["Condition", "Refused", "Points", f"Granted {cases}", f"EER % {cases}", "Missed"],
         rows,
         "Session 1, with enrolment unaltered. Points are the false rejects added; missed clips "
         "held no utterance." + _left_out([n for n, each in summary.conditions.items() if not each]),

@@ -13,6 +13,7 @@ PICTURE_HEIGHT = 384  # the paper's, so that its sizes in pixels mean the same h
 LIP_HUE, LIP_SATURATION = 0.04, 0.1
 
 _CHEEKS_AND_NOSE = np.s_[22:38, 14:58]  # of the face patch
+_LOWER_FACE = (12 + 40j, 60 + 80j)  # corners in the face patch; nostrils and ears are red too
 _TEMPLATE_WIDTHS = (0.7, 0.8, 0.9, 1.0, 1.15)  # of a skin region's width
 _SPECK = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (3, 3))
 _GAP = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (9, 9))
@@ -77,7 +78,7 @@ class LipLocaliser:
         face = self.face(image)
         if face is None:
             return None
-        first, last = face.place(0.5j * FACE_SHAPE[0]), face.place(complex(*FACE_SHAPE[::-1]))
+        first, last = map(face.place, _LOWER_FACE)
         left, top = int(first.real), int(first.imag)
         lower = image[top : int(last.imag), left : int(last.real)]
         hue, saturation, _ = cv2.split(cv2.cvtColor(lower.astype(np.float32), cv2.COLOR_BGR2HSV))

@@ -80,9 +80,13 @@ class Ensemble:
     @property
     def threshold(self) -> float:
         """The rounds' own thresholds, combined as their distances are."""
-        return sum(each.alpha * each.threshold for each in self.rounds)
+        return float(self._vote([each.threshold for each in self.rounds]))
 
     def distance(self, sequences: np.ndarray) -> np.ndarray:
-        """Algorithm 3, lines 17 and 19 (Eq. 13): the votes' sum, at the nearest take."""
-        votes = [each.alpha * each.learner.distances(sequences) for each in self.rounds]
-        return np.sum(votes, axis=0).min(axis=0)
+        """Algorithm 3, lines 17 and 19 (Eq. 13): the rounds' vote, at the nearest take."""
+        return self._vote([each.learner.distances(sequences) for each in self.rounds]).min(axis=0)
+
+    def _vote(self, values: Sequence[float] | Sequence[np.ndarray]) -> np.ndarray:
+        # The paper prints a sum. Its one threshold would then favour ensembles that stopped early
+        # or voted weakly, so this takes the mean, which serves the paper better.
+        return np.average(values, axis=0, weights=[each.alpha for each in self.rounds])
