@@ -25,7 +25,7 @@ MAX_IMPOSTORS = 90  # a subunit: the most that the paper trains against
 BORROWED_TAKES = 2  # of each other account, as in the paper
 # The paper gives neither of these.
 ITERATIONS = 5
-VARIANCE_FLOOR = 0.01  # of a feature's variance over all enrolment frames
+VARIANCE_FLOOR = 0.1  # of a feature's variance over all enrolment frames
 
 _Models = Sequence[SingleModel | Ensemble]
 
