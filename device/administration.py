@@ -11,6 +11,7 @@ from device.config import Config
 from device.controller import Controller
 from device.hardware.clock import Clock
 from device.hardware.pins import Pins
+from device.integrations.mqtt import MqttLink
 from device.link.door import Glimpse
 from device.link.roster import Roster
 from device.loop import FrameLoop
@@ -24,6 +25,7 @@ class Administration:
     pins: Pins
     clock: Clock
     log: AuditLog
+    mqtt: MqttLink | None
 
     def prepare(self, roster: Roster) -> Callable[[], None]:
         return self.controller.prepare(roster)
@@ -48,7 +50,7 @@ class Administration:
                 "failures": f"{door.lockout.failures} in a row{waiting}",
                 "time": f"{local:%Y-%m-%d %H:%M:%S %Z}, {trust}",
                 "faults": faults or "none",
-            }
+            } | ({"mqtt": self.mqtt.fault or "connected"} if self.mqtt else {})
 
     def suspended(self) -> Sequence[str]:
         with self.controller.lock:

@@ -53,8 +53,8 @@ class _Appliance:
         self._pins = parts.enter_context(closing(Pins(config.pins, factory)))
         self._relay.await_guard()
         self._journal = parts.enter_context(closing(Journal(config.paths.state)))
-        self._mqtt = config.mqtt and parts.enter_context(closing(MqttLink(config.mqtt)))
-        panel = config.osdp and parts.enter_context(closing(OsdpReader(config.osdp)))
+        self._mqtt = parts.enter_context(closing(MqttLink(config.mqtt))) if config.mqtt else None
+        panel = parts.enter_context(closing(OsdpReader(config.osdp))) if config.osdp else None
         self._watchdog = Watchdog()
         self._loop: FrameLoop | None = None
         self._clock = Clock(config.paths.laptop_time)
@@ -136,8 +136,9 @@ class _Appliance:
         except LipgateError as error:  # a push mends it
             controller.fault("roster", str(error))
         self._loop = loop = FrameLoop(reader, controller, pins, clock)
-        door = Administration(config, controller, loop, pins, clock, self._journal.log)
+        door = Administration(config, controller, loop, pins, clock, self._journal.log, self._mqtt)
         with Link(config.usb, store, door):
             self._watchdog.ready()
             _logger.info("ready, with %d users", len(controller.members))
-            loop.run(partial(open_camera, config.camera, loop.ready, pins), self._stop)
+            camera = partial(open_camera, config.camera, loop.exposure, loop.ready, pins)
+            loop.run(camera, self._stop)

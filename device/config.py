@@ -40,7 +40,7 @@ class StickSettings:
             raise ValueError(f'port must be a USB port such as "1-1.3", not {self.port!r}')
 
     def takes(self, device_path: str) -> bool:
-        """Whether the block device at this sysfs path is in the port itself, with no hub between."""
+        """Whether the block device at this sysfs path is in the port, with no hub between."""
         return self.port is not None and f"/{self.port}/{self.port}:" in device_path
 
 
@@ -55,6 +55,13 @@ class Config:
     paths: PathSettings = field(default_factory=PathSettings)
     mqtt: MqttSettings | None = None
     osdp: OsdpSettings | None = None
+
+    def __post_init__(self) -> None:
+        if self.osdp and self.pins.exit_button:
+            raise ValueError(
+                "with [osdp] the relay stays off, so pins.exit_button would let nobody out; "
+                "wire the button to the panel, and write exit_button = false"
+            )
 
     @property
     def fitted_lamp(self) -> LampSettings | None:

@@ -18,13 +18,15 @@ from device.controller import Controller
 from device.errors import LipgateError
 from device.hardware.camera import open_camera
 from device.hardware.clock import Clock
+from device.hardware.exposure import FaceExposure
 from device.hardware.pin_factory import pin_factory
 from device.hardware.pins import Pins
 from device.hardware.relay import GuardedRelay
+from device.liveness.survey import survey_lamp
 from device.loop import FrameLoop
 from device.vision.frame import Frame
 from device.vision.model_files import SHA256, read_model
-from device.vision.phase import Problem
+from device.vision.phase import Phase, Problem
 from device.vision.sighting import Sighting
 from device.vision.tracker import MIN_BRIGHTNESS, MIN_EYE_SPAN, FaceTracker
 
@@ -42,10 +44,9 @@ _OUT_OF_REST = {
     "tamper": "the case reads as open; shut it, or check the switch's wire",
     "jumper": "the pairing jumper is set; take it off once the door is paired",
 }
-_UNFIT = {
+_PLACING: dict[Problem | None, str] = {
     Problem.TOO_SMALL: "come closer, move the camera, or raise camera.width",
-    Problem.TOO_DARK: "add light, shade the camera from the sky, or raise camera.exposure_stops",
-    Problem.TURNED_AWAY: "aim the camera at the face",
+    Problem.TURNED_AWAY: "it is turned away; aim the camera straight at it",
 }
 
 
@@ -78,12 +79,13 @@ def examine(config: Config, fire_relay: bool) -> list[Finding]:
             factory = parts.enter_context(pin_factory(config.pins))
             pins = parts.enter_context(closing(Pins(config.pins, factory)))
         except LipgateError as error:
-            remedy = "`systemctl stop lipgate` frees them; the camera is checked once they open"
+            remedy = "`systemctl stop lipgated` frees them; the camera is checked once they open"
             return [*findings, Finding("pins", str(error), remedy)]
         findings += _switches(config, pins.inputs(clock.monotonic()))
         findings.append(_outputs(config, pins, relay, fire_relay))
-        frames = parts.enter_context(closing(open_camera(config.camera, lambda: True, pins)))
-        return findings + _sight(lambda: _look(frames, config, pins))
+        exposure = FaceExposure()
+        with closing(open_camera(config.camera, exposure, lambda: True, pins)) as frames:
+            return findings + _sight(lambda: _look(frames, config, pins, exposure))
 
 
 def examine_running(
@@ -96,7 +98,7 @@ def examine_running(
     def look() -> list[Finding]:
         if "camera" in faults:
             raise LipgateError(faults.pop("camera"))
-        loan = loop.lend(lambda frames: _look(frames, config, pins))
+        loan = loop.lend(lambda frames: _look(frames, config, pins, loop.exposure))
         try:
             return loan.result(_PATIENCE)
         except TimeoutError:
@@ -188,7 +190,9 @@ def _sight(look: Callable[[], list[Finding]]) -> list[Finding]:
         return [Finding("camera", str(error), remedy)]
 
 
-def _look(frames: Iterator[Frame], config: Config, pins: Pins) -> list[Finding]:
+def _look(
+    frames: Iterator[Frame], config: Config, pins: Pins, exposure: FaceExposure
+) -> list[Finding]:
     first = next(frames)
     height, width = first.image.shape[:2]
     findings = [Finding("camera", f"{config.camera.kind}, {width}×{height}")]
@@ -200,7 +204,8 @@ def _look(frames: Iterator[Frame], config: Config, pins: Pins) -> list[Finding]:
     start = frame = next(frames)
     while frame.time - start.time < WATCH_SECONDS:
         frame = next(frames)
-        seen.append(tracker.update(frame))
+        seen.append(face := tracker.update(frame))
+        exposure.update(frame.time, Phase.SETTLING, face.brightness if face else None)
     fps = len(seen) / (frame.time - start.time)
     remedy = "lower camera.width, and check the Pi's supply and temperature"
     findings.append(Finding("frame rate", f"{fps:.0f} a second", remedy if fps < MIN_FPS else None))
@@ -208,7 +213,12 @@ def _look(frames: Iterator[Frame], config: Config, pins: Pins) -> list[Finding]:
     if not faces:
         remedy = "stand at the door and run this again; check camera.rotation"
         return [*findings, Finding("face", "none seen, so light and lamp are unchecked", remedy)]
-    return [*findings, *_face(faces)]
+    lamp = Finding("lamp", "none is fitted, so a film of a password opens this door")
+    if config.fitted_lamp:
+        lamp = Finding(
+            "lamp", *survey_lamp(frames, pins.set_lamp, config.paths.models, config.lamp)
+        )
+    return [*findings, *_face(faces), lamp]
 
 
 def _face(faces: Sequence[Sighting]) -> Iterator[Finding]:
@@ -216,11 +226,10 @@ def _face(faces: Sequence[Sighting]) -> Iterator[Finding]:
     span = statistics.median(face.eye_span for face in faces)
     level = statistics.median(face.brightness for face in faces)
     seen = f"{span:.0f} px across the eyes; at least {MIN_EYE_SPAN} is needed"
-    placed = problem in (None, Problem.TOO_DARK)
-    yield Finding("face", seen, None if placed or not problem else f"{problem}: {_UNFIT[problem]}")
+    yield Finding("face", seen, _PLACING.get(problem))
     remedy = None
     if level < MIN_BRIGHTNESS:
-        remedy = _UNFIT[Problem.TOO_DARK]
+        remedy = "add light, shade the camera from the sky, or raise camera.exposure_stops"
     elif level > _GLARE:
         remedy = "shade the doorstep, or lower camera.exposure_stops"
     yield Finding(

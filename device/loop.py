@@ -12,6 +12,7 @@ from device.access.signals import Signal
 from device.controller import Controller, Time
 from device.errors import LipgateError
 from device.hardware.camera import Frames
+from device.hardware.exposure import FaceExposure
 from device.hardware.pins import Pins
 from device.reader import Mode, Reader, Reading
 from device.vision.frame import Frame
@@ -31,6 +32,7 @@ class FrameLoop:
         self._reader, self._controller, self._pins, self._clock = reader, controller, pins, clock
         self.reading = Reading(Phase.EMPTY)
         self.take: Utterance | None = None
+        self.exposure = FaceExposure()
         self._progress = clock.monotonic()
         self._failed_at: float | None = None
         self._jobs: SimpleQueue[tuple[Callable[[Iterator[Frame]], Any], Future]] = SimpleQueue()
@@ -56,6 +58,8 @@ class FrameLoop:
         self.reading, self._progress = reading, self._clock.monotonic()
         self._pins.set_lamp(reading.lamp)
         controller.see(reading.phase, reading.verdict, age=self._progress - began)
+        face = reading.sighting
+        self.exposure.update(frame.time, reading.phase, face.brightness if face else None)
         if reading.take:
             self.take = reading.take
             controller.cue(Signal.DONE)

@@ -79,20 +79,21 @@ class Simulation:
         """
         self._clip, problem = None, Problem.NO_FACE
         while not self.controller.listening:
-            self._show(self._camera.nobody(_IDLE_FRAME_SECONDS))
+            self.show(self._camera.nobody(_IDLE_FRAME_SECONDS))
         self._clip = label
         try:
             for frame in self._camera.visitor(clip, screen):
-                self._show(frame)
+                self.show(frame)
                 if self._loop.reading.sighting:
                     problem = self._loop.reading.problem or Problem.NO_MOTION
         finally:
-            self._show(self._camera.nobody())
+            self.show(self._camera.nobody())
             while self.controller.door.unlocked_until is not None:
-                self._show(self._camera.nobody(_IDLE_FRAME_SECONDS))
+                self.show(self._camera.nobody(_IDLE_FRAME_SECONDS))
         return problem
 
-    def _show(self, frame: Frame) -> None:
+    def show(self, frame: Frame) -> None:
+        """Let time pass up to this frame, and hand it to the door."""
         while self._ticks * TICK <= frame.time:
             self.clock.now = self._ticks * TICK
             self.controller.tick()

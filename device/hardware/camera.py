@@ -9,6 +9,7 @@ from contextlib import closing
 import cv2
 
 from device.errors import LipgateError
+from device.hardware.exposure import FaceExposure
 from device.hardware.pins import Pins
 from device.hardware.settings import CameraSettings
 from device.vision.frame import Frame
@@ -23,22 +24,25 @@ class CameraError(LipgateError):
     pass
 
 
-def open_camera(settings: CameraSettings, ready: Callable[[], bool], pins: Pins) -> Frames:
+def open_camera(
+    settings: CameraSettings, exposure: FaceExposure, ready: Callable[[], bool], pins: Pins
+) -> Frames:
     """The visitors of a mock camera need to know when the door is `ready`, and see its lamp."""
     if settings.kind == "clips":
         from device.hardware.mock_camera import MockCamera
 
         assert settings.device
         return MockCamera(ready, pins).watch(settings.device)
-    return live_frames(settings)
+    return live_frames(settings, exposure)
 
 
-def live_frames(settings: CameraSettings, now: Callable[[], float] = time.monotonic) -> Frames:
+def live_frames(settings: CameraSettings, exposure: FaceExposure) -> Frames:
     from device.hardware.pi_camera import pi_camera
     from device.hardware.webcam import webcam
 
-    with closing((webcam if settings.kind == "webcam" else pi_camera)(settings)) as frames:
-        for frame in current(frames, now):
+    source = webcam(settings) if settings.kind == "webcam" else pi_camera(settings, exposure)
+    with closing(source) as frames:
+        for frame in current(frames, time.monotonic):
             turn = _TURNS.get(settings.rotation)
             yield frame if turn is None else Frame(frame.time, cv2.rotate(frame.image, turn))
 

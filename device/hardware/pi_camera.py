@@ -3,6 +3,7 @@
 from typing import Any
 
 from device.hardware.camera import TIMEOUT, CameraError, Frames
+from device.hardware.exposure import FaceExposure
 from device.hardware.settings import CameraSettings
 from device.vision.frame import Frame
 
@@ -10,7 +11,7 @@ _METERING = {"spot": "Spot", "centre": "CentreWeighted", "matrix": "Matrix"}
 _LONGEST_MISSED = 1.02  # a mode whose limit is 29.97 fps will do for 30
 
 
-def pi_camera(settings: CameraSettings) -> Frames:
+def pi_camera(settings: CameraSettings, exposure: FaceExposure) -> Frames:
     try:
         from picamera2 import Picamera2
 
@@ -22,7 +23,11 @@ def pi_camera(settings: CameraSettings) -> Frames:
     try:
         camera.configure(_configuration(camera, settings))
         camera.start()
+        stops = 0.0
         while True:
+            if exposure.stops != stops:
+                stops = exposure.stops
+                camera.set_controls({"ExposureValue": settings.exposure_stops + stops})
             with camera.captured_request(wait=TIMEOUT) as request:
                 time = request.get_metadata()["SensorTimestamp"] / 1e9
                 image = request.make_array("main")

@@ -48,6 +48,10 @@ class TimedRelay:
             self.until = None
         self._output.value = self.until is not None
 
+    def close(self) -> None:
+        self._output.off()
+        self._output.close()
+
 
 class GuardedRelay:
     """The daemon's end of the pipe."""
@@ -109,14 +113,13 @@ def _main(factory_name: str, number: str, mock_folder: str) -> None:
     choices |= {"factory": factory_name, "mock_folder": Path(mock_folder) if mock_folder else None}
     settings = PinSettings(**choices)
     try:
-        with pin_factory(settings) as factory:
-            relay = TimedRelay(settings.relay, factory)
-            try:
-                with contextlib.suppress(BrokenPipeError):
-                    os.write(sys.stdout.fileno(), _READY)
-                _guard(relay)
-            finally:
-                relay.hold(time.monotonic(), None)
+        with (
+            pin_factory(settings) as factory,
+            contextlib.closing(TimedRelay(settings.relay, factory)) as relay,
+        ):
+            with contextlib.suppress(BrokenPipeError):
+                os.write(sys.stdout.fileno(), _READY)
+            _guard(relay)
     except PinError as error:
         print(error)
 

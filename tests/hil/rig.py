@@ -158,7 +158,8 @@ class Rig:
             for tap in self._taps.values():
                 tap.lines()
             ended = self.process.poll() is not None
-            assert (result := condition()) or not ended, "the daemon has ended"
+            result = condition()
+            assert result or not ended, "the daemon has ended"
             return result
 
         try:

@@ -1,0 +1,126 @@
+"""The real frame loop and controller on stream time, where whole histories are exact."""
+
+import json
+from dataclasses import replace
+from types import SimpleNamespace
+
+import pytest
+from click.testing import CliRunner
+
+from device.access.rules import Rules
+from device.config import Config
+from device.hardware.camera import current
+from device.hardware.clips import read_clip
+from device.hardware.settings import PinSettings
+from device.vision.frame import Frame
+from enroll_tool.cli.main import main
+from enroll_tool.drawn_faces import perform, write_clip
+from enroll_tool.simulation import Simulation, simulate
+from tests.hil.conftest import OTHER_WORDS, OWNER, PASSWORD
+
+NO_LAMP = Config(pins=PinSettings(lamp=None))
+
+
+def kinds(run):
+    return [happening.event.kind for happening in run.events]
+
+
+def test_each_unlock_is_a_grant_and_is_followed_by_a_lock(roster, clips, models):
+    order = "right", "wrong", "silent", "stranger", "right"
+    run = simulate(roster, [(n, read_clip(getattr(clips, n))) for n in order], models, seed=1)
+    admitted = [("right", kind) for kind in ("grant", "unlock", "lock")]
+    story = [(happening.clip, happening.event.kind) for happening in run.events]
+    assert story == [*admitted, ("wrong", "deny"), ("stranger", "deny"), *admitted]
+    first, second = (happening.t for happening in run.events if happening.event.kind == "grant")
+    times, levels = zip(*run.pins["relay"], strict=True)
+    assert levels == (0, 1, 0, 1, 0)
+    assert times == pytest.approx((0, first, first + 5, second, second + 5), abs=0.021)
+
+
+def test_a_screen_is_denied_unless_the_door_has_no_lamp(roster, clips, models):
+    def relay(config):
+        film = [("film", read_clip(clips.right))]
+        run = simulate(roster, film, models, screen=True, config=config, seed=1)
+        return [level for _, level in run.pins["relay"]]
+
+    assert (relay(Config()), relay(NO_LAMP)) == ([0], [0, 1, 0])
+
+
+def test_the_sixth_visitor_waits_thirty_seconds(roster, clips, models):
+    wrong = list(read_clip(clips.wrong))
+    visits = [*[("wrong", wrong)] * 5, ("right", read_clip(clips.right))]
+    run = simulate(roster, visits, models, config=NO_LAMP)
+    assert kinds(run) == ["deny"] * 5 + ["lockout", "grant", "unlock", "lock"]
+    assert run.events[6].t - run.events[5].t > 30
+
+
+def test_a_right_password_against_the_rules_is_answered_as_late_as_a_wrong_one(
+    roster, clips, models
+):
+    def pins(member):
+        visit = [("right", read_clip(clips.right))]
+        return simulate(replace(roster, members=member), visit, models, config=NO_LAMP).pins
+
+    suspended = replace(roster.members[0], rules=Rules(suspended=True))
+    assert pins((suspended,)) == pins(())
+    assert pins(())["relay"] == [(0, 0)]
+
+
+def test_someone_who_chats_without_pausing_makes_no_attempt(roster, models):
+    door = Simulation(roster, models, NO_LAMP)
+    talk = list(perform(OWNER, f"{OTHER_WORDS} {PASSWORD}"))
+    moving = talk[len(talk) // 3 : 2 * len(talk) // 3]
+    for frame in moving:
+        door.show(frame)
+    door.show(Frame(moving[-1].time + 0.04, 0 * moving[-1].image))
+    assert door.events == []
+
+
+def test_a_board_too_slow_for_the_camera_stays_current_and_still_admits(roster, models):
+    """Each frame costs 80 ms of the door's clock, and one arrives every 40 ms."""
+    door, cost = Simulation(roster, models, NO_LAMP), 0.08
+    take = list(perform(OWNER, PASSWORD, take=9))
+    images = [take[0].image] * 100 + [frame.image for frame in take] + [take[-1].image] * 25
+    board, ages = SimpleNamespace(now=0.0), []
+
+    def camera():
+        for index, image in enumerate(images):
+            board.now = max(board.now, index * 0.04)
+            yield Frame(index * 0.04, image)
+
+    for frame in current(camera(), lambda: board.now):
+        ages.append(board.now - frame.time)
+        door.show(frame)
+        board.now += cost
+    assert max(ages) <= 0.1 and len(ages) == pytest.approx(len(images) / 2, abs=3)
+    assert kinds(door) == ["grant", "unlock"]
+
+
+def test_simulate_gives_the_verdicts_of_verify(clips, tmp_path):
+    takes = tmp_path / "takes"
+    takes.mkdir()
+    for take in range(4):
+        write_clip(takes / f"{take}.mp4", perform(OWNER, PASSWORD, take))
+    runner = CliRunner(env={"LIPGATE_PASSPHRASE": "test", "LIPGATE_SITE": str(tmp_path / "site")})
+
+    def lipgate(*arguments):
+        result = runner.invoke(main, list(map(str, arguments)))
+        return result.exit_code, [json.loads(line) for line in result.stdout.splitlines()]
+
+    assert runner.invoke(main, ["enroll", "Zoë", "--takes", str(takes)]).exit_code == 0
+    broken = tmp_path / "broken.mp4"
+    broken.write_text("not a video")
+    stories = {
+        clips.right: (0, ["grant", "unlock", "lock"]),
+        clips.wrong: (0, ["deny"]),
+        clips.stranger: (0, ["deny"]),
+        clips.silent: (0, ["no-attempt"]),
+        broken: (2, ["error"]),
+    }
+    _, verdicts = lipgate("verify", "--json", *stories)
+    for (clip, story), verdict in zip(stories.items(), verdicts, strict=True):
+        status, events = lipgate("simulate", "--json", clip)
+        assert (status, [event["event"] for event in events]) == story
+        assert all(list(event) == ["t", "event", "user", "clip", "reason"] for event in events)
+        assert (events[0]["user"], events[0]["clip"]) == (verdict["user"], verdict["clip"])
+    assert [verdict["user"] for verdict in verdicts] == ["Zoë", None, None, None, None]
