@@ -60,7 +60,8 @@ def populate(site: Site, profile: bytes, users: int, events: int) -> None:
     with site.edit():
         ids = [add_user(site, f"user {number}", profile).id for number in range(users)]
         entries = tuple(
-            Entry(n + 1, 1.7e9 + 60 * n, True, Event(Kind.GRANT, ids[n % users])) for n in range(events)
+            Entry(n + 1, 1.7e9 + 60 * n, True, Event(Kind.GRANT, ids[n % users]))
+            for n in range(events)
         )
         pages = (LogPage("past", entries[n : n + LOG_PAGE]) for n in range(0, events, LOG_PAGE))
         journal.append(site, site.door("front"), pages)
@@ -69,7 +70,10 @@ def populate(site: Site, profile: bytes, users: int, events: int) -> None:
 def administer(folder: Path, profile: bytes, users: int, events: int) -> None:
     site, stick = folder / "site", folder / "stick"
     stick.mkdir(parents=True)
-    with closing(Wire(folder)) as wire, Rig(folder, ensure_models(), usb={"cable": wire.door}) as rig:
+    with (
+        closing(Wire(folder)) as wire,
+        Rig(folder, ensure_models(), usb={"cable": wire.door}) as rig,
+    ):
         door_key = rig.run("pair", lipgate(site, "site", "key")).stdout
         lipgate(site, "doors", "pair", "front", "--key", door_key)
         populate(Site.open(site, PASSPHRASE), profile, users, events)

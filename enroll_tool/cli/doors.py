@@ -31,7 +31,10 @@ def command(context: click.Context, as_json: bool, folder: Path) -> None:
         return
     site = open_site(folder)
     for door in site.doors:
-        users = by_name(site.users_of(door))
+        listed = by_name(site.users_of(door))
+        stopped = door.suspended | {user.id for user in listed if user.rules.suspended}
+        users = [user for user in listed if user.id not in stopped]
+        suspended = [user for user in listed if user.id in stopped]
         heard = door.heard and datetime.fromtimestamp(door.heard, zone_named(site.index.time_zone))
         if as_json:
             facts = {
@@ -39,6 +42,7 @@ def command(context: click.Context, as_json: bool, folder: Path) -> None:
                 "id": door.key.id,
                 "behind": is_behind(site, door),
                 "users": [user.name for user in users],
+                "suspended": [user.name for user in suspended],
                 "still_admits": sorted(unwanted(site, door)),
                 "heard": heard and heard.isoformat(timespec="seconds"),
             }
@@ -47,8 +51,8 @@ def command(context: click.Context, as_json: bool, folder: Path) -> None:
         say(f"{door.name} ({door.key.id}): {state_of(site, door)}")
         say(f"  last heard from: {f'{heard:%Y-%m-%d %H:%M}' if heard else 'never'}")
         say(f"  may be used by: {names_of(site, (user.id for user in users))}")
-        if suspended := door.suspended.intersection(site.users):
-            say(f"  has suspended, for wrong passwords: {names_of(site, suspended)}")
+        if suspended:
+            say(f"  suspended: {names_of(site, (user.id for user in suspended))}")
     if not as_json:
         if not site.doors:
             say("The site has no doors; see `lipgate doors pair --help`.")
@@ -87,7 +91,7 @@ def pair(
             site.save()  # a door must never obey a key that is not yet on disk
             site.add_door(name, cable.pair())
             cable.set_clock()
-    say(f"Paired {name} ({site.door(name).key.id}). Take its jumper off, then `lipgate push`.")
+    say(f"Paired {name} ({site.door(name).key.id}). If its jumper is set, take it off.")
 
 
 def _pair_by_stick(site: Site, name: str, stick: Path) -> bool:

@@ -15,10 +15,8 @@ from device.access.events import Kind
 from device.link.roster import zone_named
 from enroll_tool.cli.options import counted, open_site, port_option, say, site_option
 from enroll_tool.site import journal
-from enroll_tool.site.names import folded, printable
+from enroll_tool.site.names import folded, inert, printable
 from enroll_tool.site.site import Site
-
-FORMULA_STARTS = ("=", "+", "-", "@", "＝", "＋", "－", "＠")
 
 
 class Row(NamedTuple):
@@ -139,12 +137,4 @@ def _export(rows: Iterable[Row], path: Path) -> None:
     with open(path, "w", encoding="utf-8-sig", newline="", opener=private) as file:
         writer = csv.writer(file)
         writer.writerow(Row._fields)
-        writer.writerows([_inert(cell) for cell in row] for row in rows)
-
-
-def _inert(cell: object) -> object:
-    """Text that no spreadsheet will run as a formula."""
-    if not isinstance(cell, str):
-        return cell
-    text = printable(cell)
-    return f"'{text}" if text.lstrip().startswith(FORMULA_STARTS) else text
+        writer.writerows([inert(cell) for cell in row] for row in rows)

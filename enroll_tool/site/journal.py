@@ -13,8 +13,8 @@ from enroll_tool.site.errors import SiteError
 from enroll_tool.site.index import PairedDoor, Segment
 from enroll_tool.site.site import Site
 
-LATEST_TIME = 2**37
-"""Some 4,000 years on, and so a date on every platform's calendar."""
+LATEST_TIME = 2**34
+"""In the year 2514. Windows cannot show dates much later."""
 
 
 def cursor(site: Site, door: PairedDoor) -> Cursor:

@@ -7,6 +7,7 @@ from enroll_tool.site.errors import SiteError
 MAX_LENGTH = 64
 # Joiners are part of Persian and Indic spelling. Other invisible characters can disguise text.
 _JOINERS = "\u200c\u200d"
+_FORMULA_STARTS = ("=", "+", "-", "@", "＝", "＋", "－", "＠")
 
 
 def tidy(name: str) -> str:
@@ -28,6 +29,14 @@ def printable(text: str) -> str:
     if text.isprintable():
         return text
     return "".join(ascii(char)[1:-1] if _is_control(char) else char for char in text)
+
+
+def inert(cell: object) -> object:
+    """Text that no spreadsheet will run as a formula."""
+    if not isinstance(cell, str):
+        return cell
+    text = printable(cell)
+    return f"'{text}" if text.lstrip().startswith(_FORMULA_STARTS) else text
 
 
 def _is_control(char: str) -> bool:

@@ -66,7 +66,8 @@ def collect(site: Site, mount: Path) -> Iterator[News]:
         except LipgateError as error:
             yield News(door.name, trouble=f"its receipt is not imported: {error}")
         else:
-            stick.remove(files.receipt_file(door.key))
+            with suppress(OSError):  # a read-only stick; importing twice does no harm
+                stick.remove(files.receipt_file(door.key))
             yield news
 
 

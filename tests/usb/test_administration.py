@@ -207,6 +207,7 @@ def test_a_doors_own_suspension_is_shown_and_lifted(laptop, front):
     front.locked_out = [ada.id]
     laptop("push", *front.port)
     assert "suspended by front" in laptop("users")
+    assert "may be used by: nobody\n  suspended: ada" in laptop("doors")
     assert "push`: front" in laptop("users", "set", "ada", "--resume")
     laptop("push", *front.port)
     assert front.roster.members[0].rules.resumptions == 1
