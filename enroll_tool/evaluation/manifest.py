@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -15,6 +16,11 @@ REQUIRED = ("clip", "person", "phrase", "role")
 OPTIONAL = ("session", "view", "word_starts")
 ROLES = ("enrol", "decoy", "test")
 VIEWS = ("face", "mouth")
+
+_HEADER = re.compile(
+    r"""(^|[,;\t])[ "]{0,9}clip[ "]*([,;\t]|$)""", re.IGNORECASE
+)  # after any titles
+_JOINERS = dict.fromkeys((0x200C, 0x200D))  # invisible, but part of some spellings
 
 
 class ManifestError(LipgateError):
@@ -63,14 +69,17 @@ def _rows(manifest: Path) -> Iterator[tuple[int, dict[str, str]]]:
         if manifest.stat().st_size > MAX_BYTES:
             raise ManifestError(f"{manifest}: larger than {MAX_BYTES:,} bytes")
         text = manifest.read_text("utf-8-sig")
-        delimiter = max(",;\t", key=text.lstrip().partition("\n")[0].count)
-        table = list(csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True))
+        lines = text.split("\n")
+        titles = next((n for n, line in enumerate(lines) if _HEADER.search(line)), 0)
+        delimiter = max(",;\t", key=lines[titles].count)
+        body = io.StringIO("\n".join(lines[titles:]))
+        table = list(csv.reader(body, delimiter=delimiter, skipinitialspace=True))
     except OSError as error:
         raise ManifestError(f"{manifest}: {error.strerror}") from error
     except (UnicodeDecodeError, csv.Error) as error:
         raise ManifestError(f"{manifest}: cannot be read; save it as CSV in UTF-8") from error
 
-    rows = ((number, row) for number, row in enumerate(table, 1) if "".join(row).strip())
+    rows = ((number, row) for number, row in enumerate(table, titles + 1) if "".join(row).strip())
     number, header = next(rows, (1, []))
     columns = ["_".join(title.casefold().replace("-", " ").split()) for title in header]
     for column in REQUIRED + OPTIONAL:
@@ -86,7 +95,7 @@ def _clip(folder: Path, cells: dict[str, str], spellings: dict[tuple[str, str], 
     def label(column: str) -> str:
         """The first spelling seen, so that "Bo" and "bo " are one person."""
         text = " ".join(unicodedata.normalize("NFC", cells[column]).split())
-        if not text.isprintable():
+        if not text.translate(_JOINERS).isprintable():
             raise ValueError(f"the {column} {text!r} has an invisible character")
         return spellings.setdefault((column, text.casefold()), text)
 
@@ -103,7 +112,7 @@ def _clip(folder: Path, cells: dict[str, str], spellings: dict[tuple[str, str], 
     path = folder / cells["clip"].replace("\\", "/")
     if not path.is_file():
         raise ValueError(f"there is no clip {cells['clip']!r}")
-    session = cells.get("session") or "1"
+    session = cells.get("session", "").removesuffix(".0") or "1"
     if not session.isdecimal() or int(session) < 1:
         raise ValueError(f"session {session!r} is not 1, 2 or a later number")
     starts = _word_starts(cells.get("word_starts", ""), len(phrase.split()))

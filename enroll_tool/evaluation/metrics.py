@@ -46,19 +46,29 @@ class Sample:
     clips: int
     """How many different clips were scored."""
 
+    @property
+    def sizes(self) -> np.ndarray:
+        return np.bincount(self.groups)
+
+    def below(self, thresholds: np.ndarray) -> np.ndarray:
+        """(thresholds, groups) counts of the scores that each threshold denies."""
+        ordered = self.scores[np.lexsort((self.scores, self.groups))]
+        groups = np.split(ordered, self.sizes.cumsum()[:-1])
+        return np.column_stack([np.searchsorted(scores, thresholds) for scores in groups])
+
     def interval(self, errors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Bounds on the share of errors, given (..., scores) booleans.
+        """Bounds on the share of errors, given (..., groups) counts of them.
 
         This is Korn and Graubard's interval: Clopper and Pearson's, on the number of independent
         trials that the sample is worth. That number falls as errors gather in a few groups, and
         again for having few groups; here it never exceeds the number of clips. Unlike a bootstrap
         it does not collapse to a point when no error was seen.
         """
-        sizes = np.bincount(self.groups)
-        rate = errors.mean(axis=-1)
+        sizes = self.sizes
+        rate = errors.sum(axis=-1) / sizes.sum()
         worth = np.full(rate.shape, float(self.clips))
         if (groups := len(sizes)) > 1:
-            excess = errors @ np.eye(groups)[self.groups] - rate[..., None] * sizes
+            excess = errors - rate[..., None] * sizes
             variance = (excess**2).sum(axis=-1) * groups / (groups - 1) / sizes.sum() ** 2
             np.divide(rate * (1 - rate), variance, out=worth, where=variance > 1e-20)
             few = stdtrit(sizes.sum() - 1, _TAIL) / stdtrit(groups - 1, _TAIL)
@@ -73,7 +83,7 @@ class Sample:
 def eer_interval(genuine: Sample, impostor: Sample) -> tuple[float, float]:
     """At any threshold the EER lies between FAR and FRR, so their bounds are bounds on it."""
     scores = np.unique(np.append(genuine.scores, np.inf))
-    thresholds = np.concatenate([scores[scores > -np.inf], np.nextafter(scores, np.inf)])[:, None]
-    low_frr, high_frr = genuine.interval(genuine.scores < thresholds)
-    low_far, high_far = impostor.interval(impostor.scores >= thresholds)
+    thresholds = np.concatenate([scores[scores > -np.inf], np.nextafter(scores, np.inf)])
+    low_frr, high_frr = genuine.interval(genuine.below(thresholds))
+    low_far, high_far = impostor.interval(impostor.sizes - impostor.below(thresholds))
     return float(np.minimum(low_far, low_frr).max()), float(np.maximum(high_far, high_frr).min())

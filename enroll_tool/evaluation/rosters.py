@@ -41,22 +41,27 @@ def _attempts_of(
     shuffled = random.Random(person).sample(list(enrolled.profiles), len(enrolled.profiles))
     others = list({each.person: each for each in shuffled if each.person != person}.values())
     own = [clip for clip in tests if clip.person == person]
-    recordings = {clip: enrolled.footage.recording(Probe(clip)) for clip in own}
+
+    def granted(roster: Sequence[Account], clips: Sequence[Clip]) -> dict[Clip, str | None]:
+        if roster[0] not in enrolled.profiles:  # someone who failed to enrol is refused
+            return dict.fromkeys(clips)
+        matcher = enrolled.matcher(roster)
+        return {
+            clip: judge(matcher, enrolled.footage.recording(Probe(clip))).user for clip in clips
+        }
+
     attempts = []
     for size in SIZES:
         for first in range(0, len(others) - size + 1, size):
-            matcher = enrolled.matcher(others[first : first + size])
-            for clip in own:
-                granted = judge(matcher, recordings[clip]).granted
-                attempts.append(Attempt(size, clip, False, granted))
+            users = granted(others[first : first + size], own)
+            attempts += [
+                Attempt(size, clip, False, user is not None) for clip, user in users.items()
+            ]
         for account in accounts:
-            if account.person != person or len(others) < size - 1:
-                continue
-            # Someone who could not be enrolled is refused, and counted.
-            roster = [account, *others[: size - 1]] if account in enrolled.profiles else []
-            matcher = enrolled.matcher(roster)
-            for clip in own:
-                if account.case_of(clip) is Case.GENUINE:
-                    refused = not roster or judge(matcher, recordings[clip]).user != person
-                    attempts.append(Attempt(size, clip, True, refused))
+            if account.person == person and len(others) >= size - 1:
+                genuine = [clip for clip in own if account.case_of(clip) is Case.GENUINE]
+                users = granted([account, *others[: size - 1]], genuine)
+                attempts += [
+                    Attempt(size, clip, True, user != person) for clip, user in users.items()
+                ]
     return attempts

@@ -186,5 +186,5 @@ def _sample(
 
 
 def _rate(sample: metrics.Sample, wrong: Sequence[bool]) -> Rate:
-    low, high = sample.interval(np.array(wrong))
+    low, high = sample.interval(np.bincount(sample.groups, wrong))
     return Rate(sum(wrong), len(wrong), sum(wrong) / len(wrong), (float(low), float(high)))

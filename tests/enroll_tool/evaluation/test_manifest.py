@@ -54,6 +54,7 @@ def test_the_last_three_columns_are_optional(read):
         .replace("face", "FACE"),
         PLAIN.replace("Zoë,open up,test", "ZOE\u0308,Open  Up,Test"),
         PLAIN.replace("/", "\\"),
+        "sep=;\nOur clips, by role\n" + PLAIN.replace(",", ";").replace(";2;", ";2.0;"),
     ],
 )
 def test_a_spreadsheets_copy_reads_the_same(read, saved):

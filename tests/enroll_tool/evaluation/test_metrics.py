@@ -31,14 +31,15 @@ def test_an_unscored_trial_is_denied_at_every_threshold():
 
 @pytest.mark.parametrize("errors", [0, 3, 40])
 def test_with_one_account_the_interval_is_clopper_and_pearsons(errors):
-    bounds = sample(np.zeros(40), [0] * 40).interval(np.arange(40) < errors)
+    bounds = sample(np.zeros(40), [0] * 40).interval(np.array([errors]))
     np.testing.assert_allclose(bounds, binomtest(errors, 40).proportion_ci(), atol=1e-9)
 
 
 def test_the_interval_widens_for_gathered_errors_few_accounts_and_reused_clips():
     def upper(accounts, errors, clips=None):
         wrong = np.isin(np.arange(200), errors)
-        return sample(wrong, np.arange(200) * accounts // 200, clips).interval(wrong)[1]
+        trials = sample(wrong, np.arange(200) * accounts // 200, clips)
+        return trials.interval(np.bincount(trials.groups, wrong))[1]
 
     assert upper(20, range(10)) > 2 * upper(20, range(0, 200, 20))
     assert upper(4, []) > 2 * upper(50, []) > 0
@@ -54,6 +55,7 @@ def test_the_intervals_cover_the_truth_when_eight_accounts_differ():
             sample(mean + 0.6 * rng.normal(size=8)[groups] + 0.8 * rng.normal(size=160), groups)
             for mean in (1, -1)
         )
-        bounds = impostor.interval(impostor.scores >= 0), eer_interval(genuine, impostor)
+        accepted = np.bincount(groups, impostor.scores >= 0)
+        bounds = impostor.interval(accepted), eer_interval(genuine, impostor)
         covered += [low <= truth <= high for low, high in bounds]
     assert np.all(covered >= 0.92 * 200)
