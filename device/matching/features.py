@@ -2,9 +2,29 @@
 
 import functools
 
+import cv2
 import numpy as np
 
+from device.matching.patches import X, Y
+
 DCT_ORDER = 13  # a 13 × 13 triangle: 91 coefficients
+FLOW_ORDER = 7
+FEATURES = 3 * DCT_ORDER * (DCT_ORDER + 1) // 2 + 3 * FLOW_ORDER * (FLOW_ORDER + 1)
+
+DRIFT_FRAMES = 3.0  # the Gaussian below whose pace a change is not speech
+VELOCITY_WEIGHT = 3.0
+POSTURE_WEIGHT = 0.3
+FLOW_WEIGHT = 0.025
+LOPSIDED_WEIGHT = 0.5  # speech is nearly symmetric; side light, roll and yaw are not
+PAUSE_SPEED = 0.3  # of the utterance's brisk speed
+
+_WINDOW = np.exp(-0.5 * X**2 - 0.35 * Y**2).ravel()
+
+
+@functools.cache
+def _zigzag(order: int) -> np.ndarray:
+    """(2, coefficients): the vertical and horizontal frequencies in a triangle."""
+    return np.array([(down, n - down) for n in range(order) for down in range(n + 1)]).T
 
 
 @functools.cache
@@ -18,5 +38,91 @@ def dct(patches: np.ndarray, order: int = DCT_ORDER) -> np.ndarray:
     """(n, rows, columns) patches as (n, order (order + 1) / 2) coefficients, coarsest first."""
     _, rows, columns = patches.shape
     square = _cosines(rows, order) @ patches @ _cosines(columns, order).T
-    down, across = zip(*((i, n - i) for n in range(order) for i in range(n + 1)), strict=True)
+    down, across = _zigzag(order)
     return square[:, down, across]
+
+
+def appearance(patches: np.ndarray) -> np.ndarray:
+    """(frames, *PATCH_SHAPE) patches as (frames, 91) coefficients, free of exposure and contrast."""
+    flat = patches.reshape(len(patches), -1)
+    centred = (flat - (flat @ _WINDOW / _WINDOW.sum())[:, None]) * _WINDOW
+    centred /= np.sqrt(np.einsum("ij,ij->i", centred, centred))[:, None] + 1e-3
+    lopsided = _zigzag(DCT_ORDER)[1] % 2 == 1
+    weights = np.where(lopsided, LOPSIDED_WEIGHT, 1).astype(np.float32)
+    return dct(centred.reshape(patches.shape)) * weights
+
+
+def displacement(patches: np.ndarray) -> np.ndarray:
+    """(frames, 56) coefficients of how far each part of the patch has moved, by optical flow.
+
+    Unlike appearance, it hardly depends on the light or on what the skin looks like.
+    """
+    _, rows, columns = patches.shape
+    level = patches - patches.mean(axis=(1, 2), keepdims=True)
+    level /= np.sqrt(np.einsum("ijk,ijk->i", level, level) / X.size)[:, None, None] + 1e-3
+    smooth_rows, smooth_columns = _gaussian(rows, 0.8, 1), _gaussian(columns, 0.8, 1).T
+    by_rows = smooth_rows @ level
+    across = by_rows @ np.gradient(smooth_columns, axis=1)
+    down = np.gradient(smooth_rows, axis=0) @ level @ smooth_columns
+    change = np.gradient(by_rows @ smooth_columns, axis=0)
+
+    # Lucas and Kanade's normal equations, on a coarser grid.
+    pool_rows, pool_columns = _gaussian(rows, 2, 2), _gaussian(columns, 2, 2).T
+    pairs = (across, across), (across, down), (down, down), (across, change), (down, change)
+    xx, xy, yy, xt, yt = (pool_rows @ (one * other) @ pool_columns for one, other in pairs)
+    xx, yy = xx + 0.01, yy + 0.01
+    determinant = xx * yy - xy**2
+    flows = (yy * xt - xy * yt) / determinant, (xx * yt - xy * xt) / determinant
+    return np.cumsum(np.hstack([dct(flow, FLOW_ORDER) for flow in flows]), axis=0)
+
+
+@functools.cache
+def _gaussian(length: int, sigma: float, stride: int) -> np.ndarray:
+    """(length / stride, length): blurs a line of pixels and keeps every stride-th."""
+    centres = np.arange(0, length, stride) + (stride - 1) / 2
+    distances = (np.arange(length) - centres[:, None]) / sigma
+    weights = np.exp(-0.5 * distances**2) * (abs(distances) < 4)
+    return (weights / weights.sum(axis=1, keepdims=True)).astype(np.float32)
+
+
+def describe(patches: np.ndarray) -> np.ndarray:
+    """(frames, FEATURES / 3): each patch's appearance and displacement."""
+    return np.hstack([appearance(patches), FLOW_WEIGHT * displacement(patches)])
+
+
+def without_pauses(coefficients: np.ndarray) -> np.ndarray:
+    """The same (frames, n) track with time hurried wherever the lips are nearly still."""
+    speed = _smooth(np.linalg.norm(np.gradient(coefficients, axis=0), axis=1)[:, None], 1.5)[:, 0]
+    pace = np.clip(speed / (PAUSE_SPEED * np.percentile(speed, 80) + 1e-9), 0.05, 1)
+    clock = np.cumsum(pace)
+    ticks = np.linspace(clock[0], clock[-1], max(round(clock[-1] - clock[0]), 1) + 1)
+    return resample(coefficients, np.interp(ticks, clock, np.arange(len(clock))))
+
+
+def resample(track: np.ndarray, places: np.ndarray) -> np.ndarray:
+    """Rows of a (frames, n) track at fractional frame numbers."""
+    earlier = np.minimum(places.astype(int), len(track) - 2)
+    share = (places - earlier).astype(np.float32)[:, None]
+    return track[earlier] * (1 - share) + track[earlier + 1] * share
+
+
+def dynamics(coefficients: np.ndarray) -> np.ndarray:
+    """A description as (frames, FEATURES): quick change, velocity and posture.
+
+    Speech lives in the quick change. Light, pose and mood drift slowly, so they fall out of it.
+    The whole is scaled to unit energy, so a timid take matches a bold one.
+    """
+    quick = coefficients - _smooth(coefficients, DRIFT_FRAMES)
+    velocity = np.gradient(coefficients, axis=0)
+    posture = coefficients - coefficients.mean(axis=0)
+    energy = np.sqrt((quick**2).sum() / len(quick)) + 1e-6
+    return np.hstack([quick, VELOCITY_WEIGHT * velocity, POSTURE_WEIGHT * posture]) / energy
+
+
+def lip_features(patches: np.ndarray) -> np.ndarray:
+    """(frames, *PATCH_SHAPE) patches as (about as many frames, FEATURES) float32."""
+    return dynamics(without_pauses(describe(patches))).astype(np.float32)
+
+
+def _smooth(track: np.ndarray, sigma: float) -> np.ndarray:
+    return cv2.GaussianBlur(track, (1, 2 * round(3 * sigma) + 1), 0, sigmaY=sigma)

@@ -8,12 +8,11 @@ import numpy as np
 
 from device import arrays
 from device.errors import LipgateError
-from device.vision.sighting import FACE_SHAPE, MOUTH_SHAPE, Sighting
+from device.vision.sighting import MOUTH_SHAPE, Sighting
 
 RATE = 25  # frames a second
 MARGIN = 0.2  # seconds of rest kept before and after the motion
 MAX_SECONDS = 12.0  # an 8 s password, said slowly
-FACE_EVERY = 4  # frames
 _VERSION = 1
 
 
@@ -28,8 +27,6 @@ class Utterance:
     """Stream seconds of the first and last motion."""
     mouths: np.ndarray
     """(frames, *MOUTH_SHAPE) uint8 at RATE, from MARGIN before the start to MARGIN past the end."""
-    faces: np.ndarray
-    """(ceil(frames / FACE_EVERY), *FACE_SHAPE) uint8, of every FACE_EVERY-th frame."""
 
     @property
     def duration(self) -> float:
@@ -49,23 +46,21 @@ class Utterance:
             share = place - earlier
             before, after = sightings[earlier].mouth, sightings[earlier + 1].mouth
             cv2.addWeighted(before, 1 - share, after, share, 0, dst=mouth)
-        faces = np.stack([sightings[round(place)].face for place in places[::FACE_EVERY]])
-        return cls(start, end, mouths, faces)
+        return cls(start, end, mouths)
 
     def to_bytes(self) -> bytes:
         span = np.array([self.start, self.end])
-        return arrays.pack(_VERSION, {"span": span, "mouths": self.mouths, "faces": self.faces})
+        return arrays.pack(_VERSION, {"span": span, "mouths": self.mouths})
 
     @classmethod
     def from_bytes(cls, data: bytes) -> "Utterance":
         match arrays.unpack(data, "mouth track", _VERSION, UtteranceError):
-            case {"span": span, "mouths": mouths, "faces": faces} if (
+            case {"span": span, "mouths": mouths} if (
                 span.shape == (2,)
                 and 0 <= span[1] - span[0] <= MAX_SECONDS
-                and mouths.dtype == faces.dtype == np.uint8
+                and mouths.dtype == np.uint8
                 and mouths.shape[1:] == MOUTH_SHAPE
                 and 2 <= len(mouths) <= (MAX_SECONDS + 1) * RATE
-                and faces.shape == (len(mouths[::FACE_EVERY]), *FACE_SHAPE)
             ):
-                return cls(float(span[0]), float(span[1]), mouths, faces)
+                return cls(float(span[0]), float(span[1]), mouths)
         raise UtteranceError("the mouth track is damaged")

@@ -1,6 +1,13 @@
 """Design correlation filters."""
 
+from collections.abc import Sequence
+
 import numpy as np
+
+from device.matching.identity import framed, textures
+from device.matching.umace import spectra as spectra_of
+
+NOISE = 0.05
 
 
 def umace(spectra: np.ndarray, noise: float = 0.0) -> np.ndarray:
@@ -10,3 +17,10 @@ def umace(spectra: np.ndarray, noise: float = 0.0) -> np.ndarray:
     """
     power = (abs(spectra) ** 2).mean(axis=0)
     return spectra.mean(axis=0) / (power + (noise + 1e-12) * power.mean())
+
+
+def identity_filter(utterances: Sequence[np.ndarray]) -> np.ndarray:
+    """One person's filter, PATCH_SHAPE and of unit length, from each utterance's patches."""
+    moments = framed(np.concatenate([textures(patches) for patches in utterances]))
+    response = np.fft.irfft2(umace(spectra_of(moments), NOISE))
+    return (response / np.linalg.norm(response)).astype(np.float32)

@@ -1,0 +1,102 @@
+"""What: for each subunit of the password, a boosted ensemble of HMMs over random subspaces.
+
+Learner r of every subunit is joined into one chain, so the paths find the subunits' boundaries and
+all learners are scored in one matrix product and one Viterbi pass.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from device.matching.features import resample
+from device.matching.hmm import viterbi
+from device.matching.quantize import Quantized
+
+SOFTNESS = 0.25  # keeps a resting frame from being scaled up to look like speech
+SUBUNIT_STATES = 8  # about a syllable
+STRETCH_WEIGHT = 0.4
+NEIGHBOURS = 5
+BACKGROUND_WEIGHT = 0.7
+MAX_STRETCH = 1.3
+REST_FRAMES = 2  # at each end of a take, which no state models
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Ensemble:
+    projection: Quantized
+    """(axes, FEATURES): whitening, then principal axes."""
+    background: Quantized
+    """(n, axes): frames of the same mouth that are not the password."""
+    means: Quantized
+    """(learners, states, axes), zero outside each learner's subspace."""
+    subspaces: np.ndarray
+    """(learners, subunits, axes) bool."""
+    votes: np.ndarray
+    """(learners, subunits) float32, summing to one for each subunit."""
+    bounds: np.ndarray
+    """(subunits + 1,) int32: each subunit's first state, then the number of states."""
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Fit:
+    states: np.ndarray
+    """(states,) how much better each state matches its frames than the background does."""
+    frames: np.ndarray
+    """(states,) where each state fell, as a share of the utterance."""
+
+
+def soften(vectors: np.ndarray) -> np.ndarray:
+    """(..., axes) vectors scaled to nearly unit length, or less where the lips were at rest."""
+    return vectors / np.sqrt((vectors**2).sum(axis=-1, keepdims=True) + SOFTNESS)
+
+
+def subspace_gain(frames: np.ndarray, subspaces: np.ndarray) -> np.ndarray:
+    """(..., n): what restores softened (..., axes) frames' length within (n, axes) subspaces."""
+    power = frames**2
+    return np.sqrt((power.sum(axis=-1, keepdims=True) + 0.01) / (power @ subspaces.T + 0.01))
+
+
+def commonness(frames: np.ndarray, background: np.ndarray) -> np.ndarray:
+    """(frames,) how well other speech explains each of (frames, axes)."""
+    nearest = np.partition(frames @ background.T, -NEIGHBOURS, axis=1)[:, -NEIGHBOURS:]
+    return BACKGROUND_WEIGHT * nearest.mean(axis=1)
+
+
+def paced(features: np.ndarray, states: int) -> np.ndarray:
+    """(frames, n) features stretched toward the enrolled length, as far as a talker might vary."""
+    frames = len(features)
+    count = round(np.clip(states + 2 * REST_FRAMES, frames / MAX_STRETCH, frames * MAX_STRETCH))
+    return resample(features, np.linspace(0, frames - 1, count))
+
+
+def fit(ensemble: Ensemble, features: np.ndarray) -> Fit:
+    """Score (frames, FEATURES) features."""
+    means = ensemble.means.values
+    learners, states, axes = means.shape
+    subunit = np.repeat(np.arange(len(ensemble.bounds) - 1), np.diff(ensemble.bounds))
+    frames = soften(paced(features @ ensemble.projection.values.T, states))
+
+    gains = subspace_gain(frames, ensemble.subspaces.reshape(-1, axes).astype(np.float32))
+    emissions = (frames @ means.reshape(-1, axes).T).reshape(-1, learners, states)
+    emissions *= gains.reshape(len(frames), learners, -1)[:, :, subunit]
+    emissions -= commonness(frames, ensemble.background.values)[:, None, None]
+    emissions = emissions.transpose(2, 0, 1)
+
+    paths, weights = viterbi(emissions)
+    emitted = np.take_along_axis(emissions, paths[:, None], axis=1)[:, 0]
+    emitted += (weights - emitted.sum(axis=0)) / states  # every state shares the path's cost
+    votes = ensemble.votes.T[subunit]
+    return Fit((votes * emitted).sum(axis=1), (votes * paths).sum(axis=1) / (len(frames) - 1))
+
+
+def stretches(states: np.ndarray, expected: np.ndarray) -> np.ndarray:
+    """(states,) scores: the whole password's, less what the stretch about each state lacks.
+
+    Every one must pass, so one wrong word is not averaged away. Stretches are a subunit long and
+    overlap, because a wrong sound can straddle two subunits.
+    """
+    surplus = states - expected
+    length = min(SUBUNIT_STATES, len(states))
+    local = np.convolve(surplus, np.full(length, 1 / length, np.float32), "valid")
+    local = np.pad(local, (length // 2, (length - 1) // 2), "edge")
+    return states.mean() + STRETCH_WEIGHT * (local - surplus.mean())

@@ -1,0 +1,83 @@
+"""Who: how sharply the texture about the mouth correlates with a person's UMACE filter."""
+
+import itertools
+from dataclasses import dataclass
+
+import numpy as np
+
+from device.matching.patches import PATCH_SHAPE, about_centre, blur, warp
+from device.matching.umace import correlate, peak_to_sidelobe, spectra
+
+MOMENTS = 4  # parts of an utterance, each averaged into one picture
+BAND = (0.5, 2.5)  # Gaussians in patch pixels
+CONTRAST_REACH = 2.0  # patch pixels over which contrast is evened out
+WORST_MOMENT_SLACK = 4.0  # PSR by which one moment may fall short of the threshold
+
+# A camera that is higher, lower or to one side sees the mouth zoomed, squashed or sheared.
+VIEWS = [
+    about_centre(np.array([[zoom, shear], [0, zoom * squash]]))
+    for zoom, squash, shear in itertools.product((1, 0.92, 1.08), (1, 0.9, 1.1), (0, -0.08, 0.08))
+]
+_GLIMPSE_VIEWS = [0, 3, 6, 9, 18]  # the plain view, and each zoom or squash alone
+_GLIMPSE_SHIFTS = list(itertools.product(range(-3, 4), range(-2, 3)))
+_WINDOW = (np.outer(*(np.hanning(n + 2)[1:-1] for n in PATCH_SHAPE)) ** 0.3).astype(np.float32)
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Likeness:
+    psr: float
+    """The peak-to-sidelobe ratio, averaged over the moments."""
+    registration: np.ndarray
+    """(2, 3): moves the utterance's patches to where the enrolled ones lay."""
+    planes: np.ndarray
+    """(MOMENTS, *PATCH_SHAPE) correlation planes."""
+
+
+def textures(patches: np.ndarray) -> np.ndarray:
+    """(frames, *PATCH_SHAPE) patches as (MOMENTS, *PATCH_SHAPE) fine detail of even contrast.
+
+    Everybody has a dark line between the lips. Evening out the contrast lets the faint marks that
+    only one person has count for as much.
+    """
+    moments = []
+    for part in np.array_split(patches, min(MOMENTS, len(patches))):
+        level = np.log(part.mean(axis=0) + 8)
+        detail = blur(level, BAND[0]) - blur(level, BAND[1])
+        power = blur(detail**2, CONTRAST_REACH)
+        moments.append(detail / np.sqrt(power + 0.1 * power.mean() + 1e-9))
+    return np.stack(moments)
+
+
+def framed(pictures: np.ndarray) -> np.ndarray:
+    """Textures with faded borders, zero mean and unit energy, ready to correlate."""
+    faded = pictures * _WINDOW
+    faded -= faded.mean(axis=(1, 2), keepdims=True)
+    return faded / (np.sqrt((faded**2).sum(axis=(1, 2), keepdims=True)) + 1e-9)
+
+
+class Portrait:
+    """The work on an utterance that is the same for every filter."""
+
+    def __init__(self, patches: np.ndarray) -> None:
+        self._textures = textures(patches)
+        mean = np.broadcast_to(self._textures.mean(axis=0), (len(VIEWS), *PATCH_SHAPE))
+        self._views = framed(warp(mean, np.stack(VIEWS)))
+        self._view_spectra = spectra(self._views)
+
+    def glimpse(self, filters: np.ndarray) -> np.ndarray:
+        """A rough likeness to each of (n, pixels) unit filters, in one matrix product."""
+        views = self._views[_GLIMPSE_VIEWS]
+        probes = np.concatenate([np.roll(views, shift, (1, 2)) for shift in _GLIMPSE_SHIFTS])
+        return (filters @ probes.reshape(len(probes), -1).T).max(axis=1)
+
+    def likeness(self, filter_: np.ndarray) -> Likeness:
+        """Against one filter of PATCH_SHAPE, in the view that suits it best."""
+        response = spectra(filter_)
+        search = correlate(self._view_spectra, response)
+        view, row, column = np.unravel_index(search.argmax(), search.shape)
+        registration = VIEWS[view].copy()
+        registration[:, 2] -= column - PATCH_SHAPE[1] // 2, row - PATCH_SHAPE[0] // 2
+        planes = correlate(spectra(framed(warp(self._textures, VIEWS[view]))), response)
+        ratios = peak_to_sidelobe(planes)
+        psr = min(ratios.mean(), ratios.min() + WORST_MOMENT_SLACK)
+        return Likeness(float(psr), registration, planes)

@@ -1,0 +1,97 @@
+"""Search a roster for the one person whose face and password both fit an utterance."""
+
+import math
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from device.matching.ensemble import Fit, fit, stretches
+from device.matching.features import lip_features
+from device.matching.identity import Likeness, Portrait
+from device.matching.patches import PATCH_SHAPE, patches_of
+from device.matching.profile import Profile
+from device.matching.verdict import Verdict
+from device.vision.utterance import Utterance
+
+WHO_THRESHOLD = 11.0  # PSR
+# Strangers' ratios thin out by a factor of e over about this much, so adding it for each factor of
+# e in the roster's size keeps false accepts per attempt level.
+ROSTER_MARGIN = 0.6
+# A point of score, in each gate's own units.
+WHO_UNIT = 2.0
+WHAT_UNIT = 0.05
+SHORTLIST = 6
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Comparison:
+    """One utterance against one profile. Margins are in points of score, and pass at 0."""
+
+    user: str
+    likeness: Likeness
+    who: float
+    fit: Fit
+    what: np.ndarray
+    """(states,): the margin of the stretch about each state."""
+
+    @property
+    def score(self) -> float:
+        score = float(np.minimum(self.who, self.what.min()))
+        return score if math.isfinite(score) else -math.inf
+
+
+class Matcher:
+    def __init__(self, profiles: Mapping[str, Profile]) -> None:
+        self.profiles = dict(profiles)
+        self.who_threshold = WHO_THRESHOLD + ROSTER_MARGIN * math.log(max(len(profiles), 1))
+        self._users = list(profiles)
+        self._filters = np.empty((len(profiles), *PATCH_SHAPE), np.float32)
+        for row, profile in zip(self._filters, profiles.values(), strict=True):
+            row[:] = profile.filter.values
+
+    def judge(self, utterance: Utterance) -> Verdict:
+        match self.compare(utterance):
+            case []:
+                return Verdict("nobody is enrolled")
+            case [_, second, *_] if second.score >= 0:
+                return Verdict("two people fit", -second.score - 1e-6)
+            case [best, *_] if best.score >= 0:
+                return Verdict("face and password match", best.score, user=best.user)
+            case [best, *_] if best.who >= 0:
+                return Verdict("wrong password", best.score, face_of=best.user)
+            case comparisons:
+                return Verdict("unknown face", comparisons[0].score)
+
+    def compare(self, utterance: Utterance) -> list[Comparison]:
+        """With everyone whose face fits, or else with the nearest; the best score first."""
+        patches = patches_of(utterance.mouths)
+        likenesses = self._likenesses(patches)
+        fitting = [each for each in likenesses if each[1].psr >= self.who_threshold]
+        features = lip_features(patches)
+        comparisons = []
+        for user, likeness in fitting or likenesses[:1]:
+            profile = self.profiles[user]
+            found = fit(profile.ensemble, features)
+            who = (likeness.psr - self.who_threshold) / WHO_UNIT
+            what = (stretches(found.states, profile.expected) - profile.threshold) / WHAT_UNIT
+            comparisons.append(Comparison(user, likeness, who, found, what))
+        return sorted(comparisons, key=lambda comparison: -comparison.score)
+
+    def recognise(self, utterances: Iterable[Utterance]) -> str | None:
+        """The user whose face is in these utterances, whatever they say."""
+        for utterance in utterances:
+            for user, likeness in self._likenesses(patches_of(utterance.mouths))[:1]:
+                if likeness.psr >= self.who_threshold:
+                    return user
+        return None
+
+    def _likenesses(self, patches: np.ndarray) -> list[tuple[str, Likeness]]:
+        """Of the likeliest few users, the best first."""
+        portrait = Portrait(patches)
+        shortlist: Iterable[int] = range(len(self._users))
+        if len(self._users) > SHORTLIST:
+            glimpses = portrait.glimpse(self._filters.reshape(len(self._users), -1))
+            shortlist = np.argsort(-glimpses)[:SHORTLIST].tolist()
+        found = [(self._users[each], portrait.likeness(self._filters[each])) for each in shortlist]
+        return sorted(found, key=lambda each: -each[1].psr)
