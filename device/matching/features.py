@@ -43,7 +43,7 @@ def dct(patches: np.ndarray, order: int = DCT_ORDER) -> np.ndarray:
 
 
 def appearance(patches: np.ndarray) -> np.ndarray:
-    """(frames, *PATCH_SHAPE) patches as (frames, 91) coefficients, free of exposure and contrast."""
+    """Patches as (frames, 91) coefficients, free of exposure and contrast."""
     flat = patches.reshape(len(patches), -1)
     centred = (flat - (flat @ _WINDOW / _WINDOW.sum())[:, None]) * _WINDOW
     centred /= np.sqrt(np.einsum("ij,ij->i", centred, centred))[:, None] + 1e-3

@@ -20,7 +20,10 @@ def edge_weights(frames: int) -> np.ndarray:
 
 
 def viterbi(emissions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """For (states, frames, models) log emissions: (states, models) frames, (models,) log weights."""
+    """Each model's best path through (states, frames, models) log emissions.
+
+    Returns the frame of each state, (states, models), and the paths' log weights, (models,).
+    """
     states, frames, models = emissions.shape
     edges = edge_weights(frames)[:, None]
     lattice = np.full((states, frames + 2, models), -np.inf, np.float32)

@@ -28,7 +28,7 @@ def lip_motion(before: np.ndarray, after: np.ndarray) -> float:
     across = cv2.Sobel(middle, -1, 1, 0, ksize=1)
     down = cv2.Sobel(middle, -1, 0, 1, ksize=1)
     rigid = [across, down, across * _X + down * _Y, down * _X - across * _Y]
-    middle -= middle.ravel() @ _WEIGHT**2
+    middle -= middle.mean(axis=0)  # side light is no part of the mouth's contrast
     basis = np.stack([middle, *rigid, *_LIGHT]).reshape(8, -1) * _WEIGHT
     change = (after - before).ravel() * _WEIGHT
     gram = basis @ basis.T

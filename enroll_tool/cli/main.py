@@ -1,6 +1,8 @@
 """The `lipgate` command. Subcommands load on use, so that help and light commands are quick."""
 
 import importlib
+import io
+import sys
 from typing import Any
 
 import click
@@ -52,3 +54,5 @@ class Commands(click.Group):
 @click.version_option(package_name="lipgate")
 def main() -> None:
     """Enrol people and manage doors that open for a mouthed password."""
+    if isinstance(sys.stdout, io.TextIOWrapper):  # names may be in any script, and a pipe in none
+        sys.stdout.reconfigure(errors="backslashreplace")
