@@ -2,6 +2,7 @@ from contextlib import closing
 
 import pytest
 
+from tests.hil.conftest import clips, roster  # noqa: F401 (fixtures)
 from tests.integrations.broker import MOSQUITTO, Broker
 from tests.integrations.panel import Bus
 
