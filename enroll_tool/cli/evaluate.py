@@ -13,7 +13,6 @@ from rich.console import Console
 from rich.table import Column, Table
 
 from device.files import write_private
-from enroll_tool.cli.log import _inert as inert
 from enroll_tool.cli.options import FOLDER
 from enroll_tool.evaluation.attacks import ATTACKS
 from enroll_tool.evaluation.cache import DEFAULT_FOLDER, Cache
@@ -29,7 +28,7 @@ from enroll_tool.evaluation.summary import Summary, summarise
 from enroll_tool.evaluation.tables import further_tables, session_table
 from enroll_tool.evaluation.workers import start_workers
 from enroll_tool.face_models import ensure_models
-from enroll_tool.site.names import printable
+from enroll_tool.site.names import inert, printable
 
 
 def _some_of(known: Collection[str]) -> Any:
@@ -152,7 +151,7 @@ def _show(summary: Summary) -> None:
     if not console.is_terminal:
         console.width = 110
     console.print(f"{printable(summary.corpus)}: {summary.method} method", style="bold")
-    console.print(summary.headline, summary.note)
+    console.print(summary.headline, summary.note, soft_wrap=True)
     sessions = [session_table(number, errors) for number, errors in summary.sessions.items()]
     for table in (*sessions, *further_tables(summary)):
         columns = [
@@ -165,4 +164,4 @@ def _show(summary: Summary) -> None:
         console.print(f"\n{table.title}", style="bold")
         console.print(drawn)
         if table.caption:
-            console.print(table.caption, style="dim")
+            console.print(table.caption, style="dim", soft_wrap=True)
