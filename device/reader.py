@@ -72,7 +72,7 @@ class Reader:
             fit = self._phase is Phase.SPEAKING or not (sighting and sighting.problem)
             duty = self._lamp.update(frame, sighting, challenge=fit and mode is Mode.JUDGE)
             # The cue waits for the pattern, so that even the shortest password has enough of it.
-            listening = mode is Mode.RECORD or self._lamp.challenging
+            listening = mode is Mode.RECORD or self._lamp.primed
         spot = self._spotter.update(sighting, listening)
         self._phase, verdict, take = spot.phase, None, None
         if spot.offer and mode is Mode.JUDGE:

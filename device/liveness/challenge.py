@@ -5,12 +5,14 @@ from collections import deque
 
 import numpy as np
 
-from device.liveness.pattern import Pattern
+from device.liveness.pattern import FLASH_SPACING, Pattern
 from device.liveness.reflection import REGION, light_on
 from device.liveness.response import Outcome, Response, assess
 from device.vision.sighting import Sighting
 
-LEAD = 1.0  # seconds before the speech that count as evidence
+_LEAD = 36  # frames before the speech that count as evidence
+_ENOUGH = 24  # frames; in fewer, too many patterns look alike
+_BRIEFEST = 1.1  # seconds to settle, say the shortest password and pause
 _PROBE = 0.1  # duty added for the first flash
 _COMFORT = 0.4  # the most that a flash should add to the light on the face
 _MIN_SWING = 0.04  # the pin takes whole per cents
@@ -27,39 +29,43 @@ class Challenge:
     def __init__(self, first: Sighting, glow: float, max_delay: int, rng: random.Random) -> None:
         """`glow` is the duty that the lamp has had for a while, and to which the flashes add."""
         self.track = first.track
-        self.swing = _PROBE
-        """The duty that a full flash adds."""
-        self._glow, self._max_delay, self._rng = glow, max_delay, rng
+        self._swing = _PROBE  # the duty that a full flash adds
+        self._glow, self._max_delay = glow, max_delay
         self._unlit = light_on(first.face)
         self._probe_frames = max_delay
-        self._pattern: Pattern | None = None
-        self._began = 0.0
+        self._pattern = Pattern(rng)
+        self._begins = first.time + FLASH_SPACING
         self._frames: deque[tuple[float, np.ndarray, float]] = deque(maxlen=_MEMORY)
 
     @property
-    def running(self) -> bool:
-        return self._pattern is not None
+    def primed(self) -> bool:
+        count = len(self._frames)
+        if count < 2:
+            return False
+        span = self._frames[-1][0] - self._frames[0][0]
+        return (count - 1) * (span + _BRIEFEST) >= (_ENOUGH + self._max_delay) * span
 
     def duty(self, sighting: Sighting) -> float:
         """What the lamp should show after this frame. Call it for every frame, the first too."""
-        if self._pattern is None:
-            if self._probe_frames:
-                self._probe_frames -= 1
-                return self._glow + _PROBE
+        self._probe_frames -= 1
+        if self._probe_frames >= 0:
+            return self._glow + _PROBE
+        if self._probe_frames == -1:
             gain = (light_on(sighting.face) / self._unlit - 1) / _PROBE
-            self.swing = min(max(_COMFORT / max(gain, _COMFORT), _MIN_SWING), 1 - self._glow)
-            self._pattern, self._began = Pattern(self._rng), sighting.time
-        return self._glow + self.swing * self._pattern.level(sighting.time - self._began)
+            self._swing = min(max(_COMFORT / max(gain, _COMFORT), _MIN_SWING), 1 - self._glow)
+            self._begins = max(self._begins, sighting.time)
+        return self._glow + self._swing * self._pattern.level(sighting.time - self._begins)
 
     def note(self, sighting: Sighting, duty: float) -> None:
         """Remember the frame, and the duty that the lamp was really given after it."""
-        if self.running:
-            level = (duty - self._glow) / self.swing
+        if self._probe_frames < 0 and sighting.time >= self._begins:
+            level = (duty - self._glow) / self._swing
             self._frames.append((sighting.time, sighting.face[REGION], level))
 
     def response(self, start: float, end: float) -> Response:
         """Judge the frames so far, for speech between these stream times."""
-        frames = [frame for frame in self._frames if frame[0] >= start - LEAD]
+        before = sum(time < start for time, _, _ in self._frames)
+        frames = list(self._frames)[max(before - _LEAD, 0) :]
         if len(frames) <= self._max_delay:
             return Response(Outcome.UNSEEN)
         times, regions, _ = zip(*frames[self._max_delay :], strict=True)

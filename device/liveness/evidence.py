@@ -13,8 +13,8 @@ import numpy as np
 
 from device.liveness.pattern import specimen
 
-RISK = 0.002
-_RIVALS = 8192
+RISK = 0.001
+_RIVALS = 16384  # frames
 
 
 @dataclass(frozen=True, slots=True)

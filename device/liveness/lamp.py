@@ -4,13 +4,13 @@ import math
 import random
 
 from device.liveness.challenge import Challenge
+from device.liveness.pattern import FLASH_SPACING
 from device.liveness.response import Outcome, Response
 from device.liveness.settings import LampSettings
 from device.vision.frame import Frame
 from device.vision.phase import Problem
 from device.vision.sighting import Sighting
 
-FLASH_SPACING = 0.335  # seconds, so that no second holds more than three flashes
 _DARK = 45  # mean grey level of a scene in which the camera has run out of gain
 _DARK_CHECK = 0.5  # seconds
 _AFTERGLOW = 300  # seconds; the glow may itself be why the scene is no longer dark
@@ -30,9 +30,9 @@ class Lamp:
         self._changed = self._flashed = self._checked = self._dark = -math.inf
 
     @property
-    def challenging(self) -> bool:
-        """Whether the random pattern is running."""
-        return self._challenge is not None and self._challenge.running
+    def primed(self) -> bool:
+        """Whether a password that is cued now will see enough of the pattern."""
+        return self._challenge is not None and self._challenge.primed
 
     def response(self, start: float, end: float) -> Response:
         """How the face has answered the pattern, for speech between these stream times."""

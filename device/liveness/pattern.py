@@ -7,14 +7,15 @@ from functools import cache
 
 import numpy as np
 
+FLASH_SPACING = 0.335  # seconds at least, so that no second holds more than three flashes
 PERIOD = (0.36, 0.52)  # seconds from one flash to the next
 LIT_SHARE = (0.12, 0.88)  # of the period
 HEIGHT = (0.8, 1.0)  # a wider range is harder to guess, but harder to see
 
 
 def _edges(rng: random.Random) -> Iterator[tuple[float, float]]:
-    """Endless (seconds since the start, new level from 0 to 1), from anywhere in a period."""
-    time = -rng.uniform(0, 4 * PERIOD[1])
+    """Endless (seconds since the start, new level from 0 to 1), starting dark."""
+    time = rng.random() * rng.uniform(*PERIOD)
     while True:
         period = rng.uniform(*PERIOD)
         yield time, rng.uniform(*HEIGHT)

@@ -12,7 +12,9 @@ _MIN_STEPS = 6
 _SHADING_SHARE = 0.5  # of the whole response; halfway between glare and skin
 _DETAIL_SHARE = 0.45
 _SPEECH_SHARE = 0.4  # of the response before and after; less means that a print stood in for those
-_PLAIN = 0.015  # a response this strong would have been proof, had it come from skin
+# To call a face a screen counts a failure, so the glare must be plain.
+_PLAIN = 0.015
+_GLARE_RISK = 0.01
 
 
 class Outcome(StrEnum):
@@ -49,7 +51,7 @@ def assess(
     shading = match(steps.shading, steps.weight, shown, interval)
     if shading.chance <= RISK:
         reflected = strength(steps.shading, shading.lamp)
-        spoken = shading.lamp * ((speech[0] <= times[1:]) & (times[:-1] <= speech[1]))
+        spoken = shading.lamp * ((speech[0] <= times[:-1]) & (times[1:] <= speech[1]))
         if (
             reflected > _SHADING_SHARE * abs(strength(steps.brightness, shading.lamp))
             and steps.detail_share(shading.lamp) >= _DETAIL_SHARE
@@ -57,9 +59,10 @@ def assess(
         ):
             return Response(Outcome.LIVE, reflected, shading.delay)
 
-    glare = match(steps.brightness, steps.weight, shown, interval)
-    added = strength(steps.brightness, glare.lamp)
-    lit_skin = strength(steps.shading, glare.lamp) > 0.8 * added  # but too briefly for proof
-    if glare.chance <= 5 * RISK and added >= _PLAIN and not lit_skin:
+    # Taking the shading out also takes out any earlier pattern that a recording holds.
+    unshaded = steps.brightness - steps.shading
+    glare = match(unshaded, steps.weight, shown, interval)
+    added = strength(unshaded, glare.lamp)
+    if glare.chance <= _GLARE_RISK and added > max(_PLAIN, strength(steps.shading, glare.lamp)):
         return Response(Outcome.SCREEN, added, glare.delay)
     return Response(Outcome.UNSEEN)

@@ -55,7 +55,7 @@ def _measure(
         sighting = tracker.update(frame)
         set_lamp(lamp.update(frame, sighting, bool(sighting and not sighting.problem)))
         deadline = deadline or frame.time + _PATIENCE
-        if began is None or not lamp.challenging:
+        if began is None or not lamp.primed:
             began = frame.time
         elif frame.time - began >= SECONDS:
             return lamp.response(began, frame.time)

@@ -1,0 +1,112 @@
+import random
+
+import numpy as np
+import pytest
+
+from device.liveness.evidence import RISK, match
+from device.liveness.pattern import Pattern
+from device.liveness.response import Outcome
+from device.liveness.settings import LampSettings
+from tests.device.liveness.doorstep import SKIN, skin, stand
+
+SPEECH = 0.9, 1.4
+ROWS, COLUMNS = np.indices(SKIN.shape)
+
+
+def respond(light, **options):
+    return stand(light, **options)[0].response(*SPEECH)
+
+
+def spot(row, column, width):
+    return np.exp(-((ROWS - row) ** 2 + (COLUMNS - column) ** 2) / (2 * width**2))
+
+
+@pytest.mark.parametrize("delay", [1, 2, 3])
+@pytest.mark.parametrize("strength", [0.03, 0.3])
+def test_skin_is_live_and_its_strength_and_delay_are_measured(strength, delay):
+    response = respond(skin(strength), delay=delay, seed=delay)
+    assert response.outcome is Outcome.LIVE
+    assert response.strength == pytest.approx(strength, rel=0.2)
+    assert response.delay == delay
+
+
+@pytest.mark.parametrize("fps", [10, 15, 30, 60])
+def test_any_frame_rate_will_do(fps):
+    assert respond(skin(0.1), fps=fps, seconds=2.2).outcome is Outcome.LIVE
+
+
+def test_a_slow_camera_needs_its_setting():
+    assert respond(skin(0.1), delay=6, seconds=3).outcome is Outcome.UNSEEN
+    patient = LampSettings(max_delay=6)
+    assert respond(skin(0.1), delay=6, seconds=3, settings=patient).outcome is Outcome.LIVE
+
+
+def test_an_uneven_beam_and_a_drifting_exposure_are_live():
+    beam = 0.4 + spot(10, 20, 25)
+    response = respond(lambda time, duty: SKIN * (1 + 0.1 * duty * beam) * np.exp(-0.2 * time))
+    assert response.outcome is Outcome.LIVE
+
+
+def test_glare_is_a_screen_wherever_it_falls():
+    rng = np.random.default_rng(0)
+    brightest = np.unravel_index(SKIN[:48, 8:64].argmax(), (48, 56)) + np.array([0, 8])
+    places = [(*brightest, width) for width in (3, 6, 12)] + rng.uniform(4, 48, (30, 3)).tolist()
+    for seed, place in enumerate(places):
+        glare = 0.01 + 0.08 * spot(*place)
+        response = respond(lambda _, duty, glare=glare: SKIN + duty * glare, seed=seed)
+        assert response.outcome is not Outcome.LIVE, place
+    assert respond(lambda _, duty: SKIN + 0.03 * duty).outcome is Outcome.SCREEN
+
+
+def test_a_dead_lamp_is_unseen():
+    assert respond(skin(0)).outcome is Outcome.UNSEEN
+
+
+@pytest.mark.parametrize("level", [0.0, 5.0])
+def test_a_black_or_burnt_out_face_is_unseen(level):
+    assert respond(lambda *_: np.full_like(SKIN, level)).outcome is Outcome.UNSEEN
+
+
+@pytest.mark.parametrize("seconds", [0.04, 0.2, 0.4])
+def test_a_glimpse_proves_nothing(seconds):
+    assert respond(skin(0.3), seconds=seconds).outcome is Outcome.UNSEEN
+
+
+def test_a_print_before_and_after_does_not_vouch_for_the_speech():
+    def swapped(time, duty):
+        return SKIN * (1 + 0.2 * duty * (not 1 <= time <= 2))
+
+    lamp, _ = stand(swapped, seconds=3)
+    assert lamp.response(1, 2).outcome is not Outcome.LIVE
+    assert stand(skin(0.2), seconds=3)[0].response(1, 2).outcome is Outcome.LIVE
+
+
+def test_a_recording_of_the_last_visit_fails():
+    _, filmed = stand(skin(0.2), seed=0)
+    for seed in range(1, 30):
+        frames = iter([0, 0, *filmed])
+        response = respond(lambda *_, frames=frames: SKIN * (1 + 0.2 * next(frames)), seed=seed)
+        assert response.outcome is Outcome.UNSEEN
+
+
+@pytest.mark.parametrize("recording", ["pattern", "noise", "square wave"])
+def test_the_chance_is_honest_whatever_a_recording_holds(recording):
+    rng, weight, trials = random.Random(0), np.ones(30, np.float32), 2000
+
+    def levels(count):
+        pattern = Pattern(rng)
+        return np.array([pattern.level(index / 25) for index in range(count)])
+
+    def seen():
+        if recording == "pattern":
+            return levels(31)
+        if recording == "noise":
+            return np.array([rng.gauss() for _ in range(31)])
+        return 1.0 * (np.arange(31) % 11 < 5)
+
+    chances = np.array(
+        [match(np.diff(seen()), weight, levels(33), 0.04).chance for _ in range(trials)]
+    )
+    for risk in RISK, 0.02, 0.2:
+        assert (chances <= risk).sum() <= trials * risk + 3 * np.sqrt(trials * risk)
+    assert (chances <= 0.2).mean() > 0.15

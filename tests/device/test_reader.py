@@ -1,0 +1,120 @@
+import itertools
+from functools import cache
+
+import numpy as np
+import pytest
+
+from device.hardware.light_model import LightModel
+from device.hardware.visit import visit
+from device.liveness.response import Outcome
+from device.liveness.settings import LampSettings
+from device.matching.verdict import Verdict
+from device.reader import Mode, Reader, Reading
+from device.vision.frame import Frame
+from device.vision.phase import Phase, Problem
+from enroll_tool.drawn_faces import PEOPLE, perform
+
+RIGHT = Verdict("match", 1.0, user="owner")
+WRONG = Verdict("wrong password", -1.0, face_of="owner")
+
+
+class Answers:
+    """Gives these verdicts in turn, and then keeps to the last."""
+
+    def __init__(self, *verdicts):
+        self._verdicts = itertools.chain(verdicts, itertools.repeat(verdicts[-1]))
+        self.heard = []
+
+    def judge(self, utterance):
+        self.heard.append(utterance)
+        return next(self._verdicts)
+
+
+@cache
+def clip(phrase):
+    return list(perform(PEOPLE[0], phrase))
+
+
+def play(models, matcher, phrase="open up", light=None, mode=lambda time: Mode.JUDGE, lamp_dies=99):
+    """The reading at each time of a visit, to a door that has a lamp if there is a `light`."""
+    reader = Reader(models, matcher, light and LampSettings(), seed=0)
+    readings, reading = {}, Reading(Phase.EMPTY)
+    frames = visit(clip(phrase), lambda: reading.phase is Phase.READY)
+    for frame in frames:
+        seen = light.expose(frame, reading.lamp * (frame.time < lamp_dies)) if light else frame
+        readings[frame.time] = reading = reader.step(seen, mode(frame.time))
+    readings[frame.time + 1] = reader.step(Frame(frame.time + 1, np.zeros_like(frame.image)))
+    return readings
+
+
+def verdicts(readings):
+    return [reading.verdict for reading in readings.values() if reading.verdict]
+
+
+def answered(readings):
+    return next(time for time, reading in readings.items() if reading.verdict)
+
+
+@pytest.mark.parametrize("phrase", ["wow", "open up"])
+@pytest.mark.parametrize("strength", [None, 0.03, 0.3, 5])
+def test_a_live_face_is_granted_within_half_a_second(models, strength, phrase):
+    matcher = Answers(RIGHT)
+    readings = play(models, matcher, phrase, strength and LightModel(1, strength=strength))
+    assert verdicts(readings) == [RIGHT]
+    assert answered(readings) - matcher.heard[0].end <= 0.5
+
+
+@pytest.mark.parametrize("replay", [False, True])
+def test_a_screen_is_a_failure_and_is_answered_like_a_wrong_password(models, replay):
+    light = LightModel(2, screen=True, strength=0.15, replay=replay)
+    screen = play(models, Answers(RIGHT), light=light)
+    wrong = play(models, Answers(WRONG), light=LightModel(2))
+    assert verdicts(screen) == [Verdict(Outcome.SCREEN)]
+    assert verdicts(wrong) == [WRONG]
+    assert answered(screen) == pytest.approx(answered(wrong), abs=0.15)
+
+
+@pytest.mark.parametrize("verdict", [RIGHT, WRONG])
+def test_a_dead_lamp_is_nobody_s_failure(models, verdict):
+    readings = play(models, Answers(verdict), light=LightModel(3, strength=0))
+    assert verdicts(readings) == [Verdict(Outcome.UNSEEN, lamp_fault=True)]
+
+
+def test_covering_the_lamp_does_not_take_back_a_guess(models):
+    matcher = Answers(WRONG)
+    phrase = "wow        open open open open"
+    readings = play(models, matcher, phrase, LightModel(1, strength=0.1), lamp_dies=2)
+    assert len(matcher.heard) == 2
+    assert verdicts(readings) == [WRONG]
+
+
+@pytest.mark.parametrize("strength", [0.3, 5])
+def test_flicker_is_not_speech(models, strength):
+    readings = play(models, Answers(RIGHT), "", LightModel(4, strength=strength)).values()
+    phases = {reading.phase for reading in readings}
+    assert phases == {Phase.SETTLING, Phase.READY, Phase.EMPTY}
+    assert len({reading.lamp for reading in readings}) > 2
+
+
+@pytest.mark.parametrize(("mode", "takes"), [(Mode.WAIT, 0), (Mode.RECORD, 1)])
+def test_only_judging_flashes_or_gives_verdicts(models, mode, takes):
+    readings = play(models, Answers(RIGHT), light=LightModel(5), mode=lambda time: mode)
+    del readings[max(readings)]  # the empty scene is dark, and gets the glow
+    assert not verdicts(readings)
+    assert {reading.lamp for reading in readings.values()} == {0}
+    assert sum(reading.take is not None for reading in readings.values()) == takes
+
+
+def test_a_take_does_not_become_an_attempt(models):
+    matcher = Answers(RIGHT)
+    play(models, matcher, mode=lambda time: Mode.RECORD if time < 1.4 else Mode.JUDGE)
+    assert not matcher.heard
+
+
+def test_a_gap_in_the_stream_voids_the_attempt(models):
+    reader, ended = Reader(models, Answers(RIGHT)), []
+    for frame in perform(PEOPLE[0], "open up", rest=0.8):
+        if frame.time == 1.6:
+            reader.reset()
+        ended.append(reader.step(frame).verdict)
+    assert list(filter(None, ended)) == [Verdict(Problem.FACE_LOST)]
