@@ -37,24 +37,29 @@ def match(seen: np.ndarray, weight: np.ndarray, levels: np.ndarray, interval: fl
     # Auto-exposure drifts, which is a constant in the steps.
     signal = (weight * (seen - weight @ seen / weight.sum())).astype(np.float32)
     shown = np.diff(levels).astype(np.float32)
-    own = _fits(shown, signal, weight)
+    own = _fits(_moments(shown), signal, weight)
     best = int(own.argmax())
     # Every stretch of one long pattern is a rival, and has the same choice of delays.
-    better = _fits(_rival_steps(round(interval, 3)), signal, weight) >= own[best]
-    rivals = np.count_nonzero(cv2.dilate(better.view(np.uint8)[None], np.ones((1, len(own)))))
+    better = _fits(_rivals(round(interval, 3)), signal, weight) >= own[best]
+    rivals = np.count_nonzero(cv2.dilate(better.view(np.uint8)[None], np.ones((1, len(own)), "u1")))
     early, late = shown[best // 2 :][: len(seen)], shown[(best + 1) // 2 :][: len(seen)]
     return Match(int(rivals) / len(better), delays - best / 2, (early + late) / 2)
 
 
 @lru_cache(maxsize=16)
-def _rival_steps(interval: float) -> np.ndarray:
-    return np.diff(specimen(interval, _RIVALS))
+def _rivals(interval: float) -> np.ndarray:
+    return _moments(np.diff(specimen(interval, _RIVALS)))
 
 
-def _fits(steps: np.ndarray, signal: np.ndarray, weight: np.ndarray) -> np.ndarray:
-    """The weighted correlation at every offset into `steps`, by half frames."""
-    product, energy = _slide(steps, signal), _slide(steps**2, weight) + 1e-3
-    overlap = _slide(steps * np.roll(steps, -1), weight)[:-1]
+def _moments(steps: np.ndarray) -> np.ndarray:
+    """(3, n): each step, its square, and its product with the next."""
+    return np.stack([steps, steps**2, steps * np.append(steps[1:], steps[-1])])
+
+
+def _fits(moments: np.ndarray, signal: np.ndarray, weight: np.ndarray) -> np.ndarray:
+    """The weighted correlation at every offset into a pattern's steps, by half frames."""
+    product, energy = _slide(moments[0], signal), _slide(moments[1], weight) + 1e-3
+    overlap = _slide(moments[2], weight)[:-1]
     fits = np.empty(2 * len(product) - 1, np.float32)
     fits[::2] = product / np.sqrt(energy)
     fits[1::2] = (product[1:] + product[:-1]) / np.sqrt(energy[1:] + energy[:-1] + 2 * overlap)

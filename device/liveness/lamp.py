@@ -71,7 +71,7 @@ class Lamp:
 
     def _show(self, duty: float, now: float) -> None:
         """Every change passes here, so the limit on flashes holds however faces come and go."""
-        duty = round(duty, 2)
+        duty = round(100 * duty) / 100  # as the pin will
         if duty > self.duty and not self._rising:
             if now - self._flashed < FLASH_SPACING:
                 return
