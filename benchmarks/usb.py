@@ -92,6 +92,7 @@ def administer(folder: Path, profile: bytes, users: int, events: int) -> None:
                 lipgate(site, *arguments)
         with timed("the door takes the stick"):
             rig.run("stick", stick).check_returncode()
+        time.sleep(1)  # for it to hand back what it has freed
         status = Path(f"/proc/{rig.process.pid}/status").read_text().splitlines()
         memory = {line[:5]: int(line.split()[1]) // 1024 for line in status if line[:2] == "Vm"}
         print(f"  daemon: {memory['VmRSS']} MB now, {memory['VmHWM']} MB at the peak of a push")

@@ -1,5 +1,6 @@
 """The threads that serve the cable and the stick while the door goes on working."""
 
+import ctypes
 import logging
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
@@ -68,6 +69,16 @@ class Link:
     def _keep_house(self) -> None:
         with self._clerk.turn:
             self._clerk.store.sweep()
+        trimmed_for: str | None = None
         while not self._stop.wait(0.2):
             with self._clerk.turn, suppress(LinkError):  # the door itself reports a failed disk
+                if (roster := self._clerk.store.trust.roster_hash) != trimmed_for:
+                    trimmed_for = roster
+                    _return_freed_memory()
                 self._clerk.watch_jumper()
+
+
+def _return_freed_memory() -> None:
+    """Loading a roster leaves twice its size free in glibc's heaps, which would keep it."""
+    with suppress(AttributeError):  # another C library
+        ctypes.CDLL(None).malloc_trim(0)

@@ -170,7 +170,8 @@ def test_by_stick_unlock_survive_bad_sticks_remove_refused(rig, lipgate, stick, 
         assert status == 2 and complaint in output, output
         assert Store(rig.state / "link").roster() == held
     assert "no roster for this door" in lipgate("doors", "collect", stick, status=1)
-    assert len(lipgate("log", "--event", "refuse").splitlines()) == 10
+    rig.expect("refuse", 10)
+    assert "refuse  the roster is altered" in lipgate("log", "--door", "front")
 
     roster.write_bytes(good)
     for prelude, complaint in (READ_ONLY, "Read-only"), (FULL, "too large"):
