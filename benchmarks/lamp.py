@@ -42,6 +42,8 @@ class Scene:
     strength: float | None = None
     replay: bool = False
     fps: float | None = None
+    dropped: float = 0
+    """The share of frames that the camera takes and the door is too slow for."""
     rounds: int = 1
 
     def light(self, seed: int) -> LightModel:
@@ -51,6 +53,7 @@ class Scene:
 SCENES = {
     "live face, lamp 3% to 30%": Scene(rounds=3),
     "live face, 15 fps": Scene(fps=15),
+    "live face, 10% of frames dropped": Scene(dropped=0.1),
     "live face, dusk (lamp 500%)": Scene(strength=5),
     "screen": Scene(screen=True, rounds=3),
     "screen, earlier pattern": Scene(screen=True, replay=True, rounds=3),
@@ -104,9 +107,12 @@ def play(frames: Iterable[Frame], matcher: Judge, scene: Scene | None, seed: int
     stream = visit(frames, lambda: reading.phase is Phase.READY)
     if scene and scene.fps:
         stream = thinned(stream, scene.fps)
-    verdicts, latency, count = [], None, 0
+    verdicts, latency, count, chance = [], None, 0, np.random.default_rng([seed, 1])
     for frame in stream:
-        reading = reader.step(light.expose(frame, reading.lamp) if light else frame)
+        seen = light.expose(frame, reading.lamp) if light else frame
+        if scene and chance.random() < scene.dropped:
+            continue
+        reading = reader.step(seen)
         verdicts.append(reading.verdict)
         count += 1
         if reading.verdict and reading.verdict.granted:

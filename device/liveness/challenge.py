@@ -5,6 +5,7 @@ from collections import deque
 
 import numpy as np
 
+from device.liveness.dropped_frames import Moment, filled_in
 from device.liveness.pattern import FLASH_SPACING, Pattern
 from device.liveness.reflection import REGION, light_on
 from device.liveness.response import Outcome, Response, assess
@@ -35,14 +36,14 @@ class Challenge:
         self._probe_frames = max_delay
         self._pattern = Pattern(rng)
         self._begins = first.time + FLASH_SPACING
-        self._frames: deque[tuple[float, np.ndarray, float]] = deque(maxlen=_MEMORY)
+        self._frames: deque[Moment] = deque(maxlen=_MEMORY)
 
     @property
     def primed(self) -> bool:
         count = len(self._frames)
         if count < 2:
             return False
-        span = self._frames[-1][0] - self._frames[0][0]
+        span = self._frames[-1].time - self._frames[0].time
         return (count - 1) * (span + _BRIEFEST) >= (_ENOUGH + self._max_delay) * span
 
     def duty(self, sighting: Sighting) -> float:
@@ -60,14 +61,13 @@ class Challenge:
         """Remember the frame, and the duty that the lamp was really given after it."""
         if self._probe_frames < 0 and sighting.time >= self._begins:
             level = (duty - self._glow) / self._swing
-            self._frames.append((sighting.time, sighting.face[REGION], level))
+            self._frames.append(Moment(sighting.time, sighting.face[REGION], level))
 
     def response(self, start: float, end: float) -> Response:
         """Judge the frames so far, for speech between these stream times."""
-        before = sum(time < start for time, _, _ in self._frames)
-        frames = list(self._frames)[max(before - _LEAD, 0) :]
+        before = sum(frame.time < start for frame in self._frames)
+        frames = list(filled_in(list(self._frames)[max(before - _LEAD, 0) :]))
         if len(frames) <= self._max_delay:
             return Response(Outcome.UNSEEN)
-        times, regions, _ = zip(*frames[self._max_delay :], strict=True)
-        levels = np.array([level for _, _, level in frames])
-        return assess(np.array(times), np.array(regions), levels, (start, end))
+        times, regions, levels = map(np.array, zip(*frames, strict=True))
+        return assess(times[self._max_delay :], regions[self._max_delay :], levels, (start, end))

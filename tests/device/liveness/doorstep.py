@@ -23,10 +23,14 @@ def sighting(time, light=SKIN, track=1, problem=None):
     return Sighting(time, track, face, face, Pose(0j, 1), None, face.mean(), problem)
 
 
-def stand(light, seconds=1.8, seed=0, fps=25, delay=2, settings=None):
+def stand(light, seconds=1.8, seed=0, fps=25, delay=2, settings=None, dropped=0):
     """Show a lamp the linear `light(time, duty)`. Returns the lamp and the duties that it set."""
     lamp, duties = Lamp(settings or LampSettings(), seed), [0.0] * delay
+    drops = random.Random(seed)
     for time in np.arange(0, seconds, 1 / fps).tolist():
+        if drops.random() < dropped:
+            duties.append(lamp.duty)
+            continue
         seen = sighting(time, light(time, duties[-delay]))
         duties.append(lamp.update(Frame(time, SCENE), seen, challenge=True))
     return lamp, duties[delay:]

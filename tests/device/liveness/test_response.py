@@ -35,6 +35,11 @@ def test_any_frame_rate_will_do(fps):
     assert respond(skin(0.1), fps=fps, seconds=2.2).outcome is Outcome.LIVE
 
 
+def test_dropped_frames_do_not_upset_the_delay():
+    responses = [respond(skin(0.05), fps=30, delay=3, dropped=0.1, seed=seed) for seed in range(40)]
+    assert {response.outcome for response in responses} == {Outcome.LIVE}
+
+
 def test_a_slow_camera_needs_its_setting():
     assert respond(skin(0.1), delay=6, seconds=3).outcome is Outcome.UNSEEN
     patient = LampSettings(max_delay=6)
