@@ -133,8 +133,8 @@ def timed(function: Callable, spent: list[float]) -> Callable:
 
 
 def thinned(frames: Iterable[Frame], fps: float) -> Iterator[Frame]:
-    for _, group in itertools.groupby(frames, lambda frame: int(frame.time * fps)):
-        yield next(group)
+    for index, group in itertools.groupby(frames, lambda frame: int(frame.time * fps)):
+        yield Frame(index / fps, next(group).image)
 
 
 def seed_for(*names: object) -> int:

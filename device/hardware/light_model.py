@@ -11,6 +11,7 @@ from collections import deque
 import cv2
 import numpy as np
 
+from device.liveness.dropped_frames import DropCounter
 from device.liveness.pattern import Pattern
 from device.vision.frame import Frame
 
@@ -46,6 +47,7 @@ class LightModel:
         replay = rng.random() < 0.5 if replay is None else replay
         self._earlier = Pattern(random.Random(rng.bytes(16))) if screen and replay else None
         self._duties = deque([0.0] * 4, maxlen=4)
+        self._drops = DropCounter()
         self._adapted = self._wander = self._drift = self._elapsed = 0.0
         self._time: float | None = None
         self._shape: tuple[int, ...] = ()
@@ -56,7 +58,7 @@ class LightModel:
             self._set_scene(frame.image.shape)
         interval = 0 if self._time is None else max(frame.time - self._time, 0)
         self._time, self._elapsed = frame.time, self._elapsed + interval
-        self._duties.appendleft(lamp)
+        self._duties.extendleft([lamp] * (1 + self._drops.dropped_before(frame.time)))
         shining = self.strength * float(np.interp(self._delay, [1, 2, 3, 4], self._duties))
 
         light = cv2.LUT(frame.image, np.linspace(0, 1, 256, dtype=np.float32) ** self._gamma)

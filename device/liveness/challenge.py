@@ -3,12 +3,12 @@
 import random
 from collections import deque
 
-import numpy as np
+import cv2
 
-from device.liveness.dropped_frames import Moment, filled_in
+from device.liveness.dropped_frames import DropCounter
 from device.liveness.pattern import FLASH_SPACING, Pattern
 from device.liveness.reflection import REGION, light_on
-from device.liveness.response import Outcome, Response, assess
+from device.liveness.response import Moment, Response, assess
 from device.vision.sighting import Sighting
 
 _LEAD = 36  # frames before the speech that count as evidence
@@ -36,6 +36,7 @@ class Challenge:
         self._probe_frames = max_delay
         self._pattern = Pattern(rng)
         self._begins = first.time + FLASH_SPACING
+        self._drops = DropCounter()
         self._frames: deque[Moment] = deque(maxlen=_MEMORY)
 
     @property
@@ -59,15 +60,20 @@ class Challenge:
 
     def note(self, sighting: Sighting, duty: float) -> None:
         """Remember the frame, and the duty that the lamp was really given after it."""
-        if self._probe_frames < 0 and sighting.time >= self._begins:
-            level = (duty - self._glow) / self._swing
-            self._frames.append(Moment(sighting.time, sighting.face[REGION], level))
+        now, dropped = sighting.time, self._drops.dropped_before(sighting.time)
+        if self._probe_frames >= 0 or now < self._begins:
+            return
+        region, level = sighting.face[REGION], (duty - self._glow) / self._swing
+        if dropped and self._frames:
+            last = self._frames[-1]
+            for share in ((index + 1) / (dropped + 1) for index in range(dropped)):
+                blend = cv2.addWeighted(last.region, 1 - share, region, share, 0)
+                self._frames.append(
+                    Moment(last.time + share * (now - last.time), blend, last.level)
+                )
+        self._frames.append(Moment(now, region, level, seen=True))
 
     def response(self, start: float, end: float) -> Response:
         """Judge the frames so far, for speech between these stream times."""
         before = sum(frame.time < start for frame in self._frames)
-        frames = list(filled_in(list(self._frames)[max(before - _LEAD, 0) :]))
-        if len(frames) <= self._max_delay:
-            return Response(Outcome.UNSEEN)
-        times, regions, levels = map(np.array, zip(*frames, strict=True))
-        return assess(times[self._max_delay :], regions[self._max_delay :], levels, (start, end))
+        return assess(list(self._frames)[max(before - _LEAD, 0) :], self._max_delay, (start, end))

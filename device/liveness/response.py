@@ -1,7 +1,9 @@
 """What a face's response to the lamp says about it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
+from typing import NamedTuple
 
 import numpy as np
 
@@ -32,21 +34,28 @@ class Response:
     """In frames."""
 
 
-def assess(
-    times: np.ndarray, regions: np.ndarray, levels: np.ndarray, speech: tuple[float, float]
-) -> Response:
-    """Judge n frames: their (n,) times and pictures of REGION, and when the lips moved.
+class Moment(NamedTuple):
+    time: float
+    region: np.ndarray
+    """The face patch's REGION."""
+    level: float
+    """Of the pattern, as set after this frame."""
+    seen: bool = False
+    """If not, the frame was dropped, and this is a blend of its neighbours."""
 
-    `levels` is the pattern as set after each of the n + d frames that end with these, where d is
-    the longest delay allowed for.
-    """
-    if len(times) <= _MIN_STEPS:
+
+def assess(moments: Sequence[Moment], max_delay: int, speech: tuple[float, float]) -> Response:
+    """Judge consecutive frames, given when the lips began and ceased to move."""
+    if len(moments) <= max_delay + _MIN_STEPS:
         return Response(Outcome.UNSEEN)
-    steps, shown = Steps.between(regions), levels[:-1]
+    shown = np.array([moment.level for moment in moments[:-1]])
+    times, regions, _, seen = map(np.array, zip(*moments[max_delay:], strict=True))
+    steps = Steps.between(regions)
+    steps.weight[~(seen[1:] & seen[:-1])] /= 2
     interval = float(times[-1] - times[0]) / (len(times) - 1)
 
-    def strength(seen: np.ndarray, lamp: np.ndarray) -> float:
-        return float((steps.weight * lamp) @ seen / (steps.weight @ lamp**2 + 1e-9))
+    def strength(changes: np.ndarray, lamp: np.ndarray) -> float:
+        return float((steps.weight * lamp) @ changes / (steps.weight @ lamp**2 + 1e-9))
 
     shading = match(steps.shading, steps.weight, shown, interval)
     if shading.chance <= RISK:
