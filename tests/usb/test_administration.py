@@ -3,14 +3,19 @@
 import csv
 import json
 import shutil
+from contextlib import suppress
 from datetime import UTC, date, datetime
 
+import click
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from device.access.events import Event, Kind
 from device.link import courier
 from device.link.errors import LinkError
 from device.link.store import Store, pair_at_install
+from enroll_tool.cli.log import _moment
 from tests.usb.support import Laptop, snapshot
 
 
@@ -251,6 +256,12 @@ def test_the_log_is_filtered_and_exported(laptop, stick, front, back, tmp_path):
     assert days("--user", zoe.id) == [3, 4]
     for mistake in ("--user", "nobody"), ("--door", "attic"), ("--since", "yesterday"):
         assert mistake[1] in laptop("log", *mistake, status=2)
+
+
+@given(st.text() | st.dates().map(str) | st.datetimes().map(str))
+def test_any_time_filter_is_a_moment_a_day_or_a_usage_error(text):
+    with suppress(click.UsageError):
+        assert _moment(text, UTC, 1) - _moment(text, UTC) == (0 if len(text) > 10 else 86_400)
 
 
 def test_a_long_log_arrives_once_and_gaps_and_restarts_are_noticed(laptop, stick, front):

@@ -12,6 +12,7 @@ from itertools import count
 
 import pytest
 
+from device.arrays import pack
 from device.link.keys import PrivateKey
 from device.link.roster import MAX_ROSTER_BYTES
 from device.link.store import Store
@@ -150,7 +151,7 @@ def test_by_stick_unlock_survive_bad_sticks_remove_refused(rig, lipgate, stick, 
     site = Site.open(lipgate.folder, PASSPHRASE)
     key, door = site.index.key, site.door("front").key
     empty = replace(held, serial=held.serial + 1, members=())
-    unscorable = replace(empty, members=(replace(held.members[0], profile=b"of the future"),))
+    unscorable = replace(empty, members=(replace(held.members[0], profile=pack(99, {})),))
     (tmp_path / "elsewhere").write_bytes(sealed(empty, key, door))
     for complaint, plant in (
         ("not signed with the paired key", sealed(empty, PrivateKey(), door)),
@@ -158,7 +159,7 @@ def test_by_stick_unlock_survive_bad_sticks_remove_refused(rig, lipgate, stick, 
         ("incomplete", good[:-1000]),
         ("no newer", rolled_back),
         ("addressed to another key", sealed(empty, key, PrivateKey().public)),
-        ("profile", sealed(unscorable, key, door)),
+        ("profile has version 99", sealed(unscorable, key, door)),
         ("over the limit", lambda: (roster.touch(), os.truncate(roster, MAX_ROSTER_BYTES + 1))),
         ("not a plain file", lambda: roster.symlink_to(tmp_path / "elsewhere")),
         ("not a plain file", lambda: os.mkfifo(roster)),

@@ -1,4 +1,5 @@
 import errno
+import hashlib
 import shutil
 from itertools import count
 
@@ -135,3 +136,16 @@ def test_a_damaged_roster_is_repaired_by_the_same_one_but_not_by_an_older(tmp_pa
         store.accept(older, lambda roster: None)
     store.accept(same, lambda roster: None)
     assert admitted(tmp_path) == "a"
+
+
+@given(st.sampled_from([b"", b"LIPGATET\x01", b"LIPGATET\x02"]), st.binary(max_size=60))
+def test_a_trust_file_that_cannot_be_read_admits_nobody_and_erases_nothing(
+    tmp_path_factory, magic, junk
+):
+    folder = tmp_path_factory.mktemp("door")
+    (folder / "trust").write_bytes(magic + junk + hashlib.sha256(magic + junk).digest())
+    (folder / "roster-0").touch()
+    Store(folder).sweep()
+    with pytest.raises(LinkError):
+        admitted(folder)
+    assert (folder / "roster-0").exists()

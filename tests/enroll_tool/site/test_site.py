@@ -1,3 +1,4 @@
+import hashlib
 import json
 import shutil
 import subprocess
@@ -68,6 +69,14 @@ def test_any_damaged_or_missing_file_is_named(laptop, tmp_path, damage):
             assert str(path) in laptop("site", "backup", tmp_path / "backup", status=2)
             path.write_bytes(content)
     assert "All 3 files intact" in laptop("site")
+
+
+@settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(st.sampled_from([b"", b"LIPGATEI\x01", b"LIPGATEI\x02"]), st.binary(max_size=80))
+def test_any_index_with_a_right_checksum_is_refused(laptop, tmp_path, magic, junk):
+    (tmp_path / "index").write_bytes(magic + junk + hashlib.sha256(magic + junk).digest())
+    with pytest.raises(SiteError, match=r"newer version|wrong passphrase"):
+        Site.open(tmp_path, PASSPHRASE)
 
 
 def test_a_site_that_lost_its_index_is_not_begun_anew(laptop):
