@@ -4,8 +4,8 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
-from device.access.audit import AuditLog
 from device.access.events import Entry, Event, Kind
+from device.access.journal import Journal
 from device.access.signals import Signal
 from device.config import Config
 from device.controller import Controller
@@ -24,7 +24,7 @@ class Administration:
     loop: FrameLoop
     pins: Pins
     clock: Clock
-    log: AuditLog
+    journal: Journal
     mqtt: MqttLink | None
 
     def prepare(self, roster: Roster) -> Callable[[], None]:
@@ -63,10 +63,11 @@ class Administration:
         return report(findings)
 
     def log_id(self) -> str:
-        return self.log.id
+        return self.journal.log.id
 
     def log_after(self, sequence: int, limit: int) -> Sequence[Entry]:
-        return self.log.read(sequence, limit)
+        self.journal.flush()
+        return self.journal.log.read(sequence, limit)
 
     def clock_trusted(self) -> bool:
         return self.clock.source is not None

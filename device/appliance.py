@@ -136,7 +136,7 @@ class _Appliance:
         except LipgateError as error:  # a push mends it
             controller.fault("roster", str(error))
         self._loop = loop = FrameLoop(reader, controller, pins, clock)
-        door = Administration(config, controller, loop, pins, clock, self._journal.log, self._mqtt)
+        door = Administration(config, controller, loop, pins, clock, self._journal, self._mqtt)
         with Link(config.usb, store, door):
             self._watchdog.ready()
             _logger.info("ready, with %d users", len(controller.members))

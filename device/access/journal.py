@@ -25,7 +25,7 @@ class Journal:
         self._queue: deque[Stamped] = deque(maxlen=BACKLOG)
         self._unwritten: list[Stamped] = []
         self._dropped = self._dropped_noted = 0
-        self._work = threading.Event()
+        self._work, self._writing = threading.Event(), threading.Lock()
         self._closing = False
         self._thread = threading.Thread(target=self._run, name="journal", daemon=True)
         self._thread.start()
@@ -54,6 +54,12 @@ class Journal:
         self._queue.append((time, trusted, event))
         self._work.set()
 
+    def flush(self) -> None:
+        """Write what is waiting. Never call this from the door's own thread."""
+        with self._writing:
+            faults = self._write_lockout(), self._write_events()
+            self.fault = faults[0] or faults[1]
+
     def close(self) -> None:
         self._closing = True
         self._work.set()
@@ -65,8 +71,7 @@ class Journal:
             self._work.wait(RETRY_SECONDS if self.fault else None)
             self._work.clear()
             closing = self._closing
-            faults = self._write_lockout(), self._write_events()
-            self.fault = faults[0] or faults[1]
+            self.flush()
         self.log.close()
 
     def _write_lockout(self) -> str | None:

@@ -15,7 +15,7 @@ from pathlib import Path
 from device.access.audit import AuditLog
 from device.hardware.settings import OUTPUTS
 
-PATIENCE = 90  # seconds; only a failing test waits this long
+PATIENCE = 60  # seconds; only a failing test waits this long
 CHECKOUT = Path(__file__).parents[2]
 
 
@@ -47,7 +47,8 @@ class _Tap:
 class Rig:
     """Keyword arguments are sections of the configuration, such as `door={"unlock_seconds": 1}`.
 
-    Pin histories, the daemon's output and its state all carry over a restart.
+    Pin histories, the daemon's output and its state all carry over a restart. There is no lamp
+    unless asked for, since its pattern is random and a test must not be.
     """
 
     def __init__(self, folder, models, **sections):
@@ -67,7 +68,7 @@ class Rig:
         self._sections = {
             "door": {"unlock_seconds": 1},
             "camera": {"kind": "clips", "device": self.clips},
-            "pins": {"factory": "mock", "mock_folder": self.pins},
+            "pins": {"factory": "mock", "mock_folder": self.pins, "lamp": False},
             "usb": {"cable": False, "stick_socket": self.runtime / "stick.sock"},
             "paths": {"state": self.state, "runtime": self.runtime, "models": models},
         }

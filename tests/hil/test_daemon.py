@@ -41,7 +41,10 @@ def guard_of(rig):
 
 
 def test_it_opens_for_the_right_lips_only_and_logs_it_all(rig, clips):
-    rig.start()
+    rig.configure(pins={"lamp": 18})
+    rig.start(
+        "import functools, device.reader as r; r.Reader = functools.partial(r.Reader, seed=1)"
+    )
     rig.show(clips.right)
     rig.expect("lock")
     rig.show(clips.wrong)

@@ -30,6 +30,7 @@ def installer(empty_rig):
 
 
 def test_a_sound_door_passes_and_its_relay_is_left_alone(empty_rig, installer):
+    empty_rig.configure(pins={"lamp": 18})
     result = empty_rig.run("doctor", prelude=NTP)
     assert (result.returncode, to_fix(result)) == (0, set()), result.stdout + result.stderr
     assert set(marks(result)) >= {
