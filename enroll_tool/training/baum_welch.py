@@ -27,7 +27,7 @@ class Hmm:
 
 def log_likelihood(model: Hmm, sequences: np.ndarray) -> np.ndarray:
     """(K,) log P(sequence | model), from (K, T, D)."""
-    emissions = np.logaddexp.reduce(_log_components(model, sequences), axis=1)
+    emissions = _mix(_log_components(model, sequences))
     return np.logaddexp.reduce(_forward(model, emissions)[..., -1], axis=0)
 
 
@@ -66,7 +66,7 @@ def reestimate(
 ) -> Hmm:
     """One step of Baum-Welch in which sequence k counts `weights[k]` times (Eqs. 19 and 20)."""
     components = _log_components(model, sequences)
-    emissions = np.logaddexp.reduce(components, axis=1)
+    emissions = _mix(components)
     alpha = _forward(model, emissions)
     ahead = _backward(model, emissions)
     share = (_log(weights) - np.logaddexp.reduce(alpha[..., -1], axis=0))[:, None]  # ω_k / P_k
@@ -103,7 +103,14 @@ def _log_components(model: Hmm, sequences: np.ndarray) -> np.ndarray:
         np.log(2 * np.pi * variances) + means**2 / variances, axis=1
     )
     varying = (means / variances) @ frames - (0.5 / variances) @ frames**2
-    return (constant[:, None] + varying).reshape(*model.mixtures.shape, *sequences.shape[:2])
+    varying += constant[:, None].astype(varying.dtype)
+    return varying.reshape(*model.mixtures.shape, *sequences.shape[:2])
+
+
+def _mix(components: np.ndarray) -> np.ndarray:
+    """(S, K, T) log emissions, in float64 for the recursions' long sums."""
+    peak = components.max(axis=1)
+    return peak.astype(np.float64) + np.log(np.exp(components - peak[:, None]).sum(axis=1))
 
 
 def _forward(model: Hmm, emissions: np.ndarray) -> np.ndarray:
@@ -130,7 +137,7 @@ def _sweep(start: np.ndarray, transitions: np.ndarray, emissions: np.ndarray) ->
         entry[:, 0] = start[state]
         for source in np.flatnonzero(np.isfinite(transitions[:state, state])):
             arriving = alpha[source, :, :-1] + transitions[source, state]
-            entry[:, 1:] = np.logaddexp(entry[:, 1:], arriving)
+            np.logaddexp(entry[:, 1:], arriving, out=entry[:, 1:])
         staying = np.cumsum(emission + transitions[state, state], axis=1)
         alpha[state] = staying + np.logaddexp.accumulate(entry + emission - staying, axis=1)
     return alpha
