@@ -41,12 +41,14 @@ class TimedRelay:
         self.until: float | None = None
 
     def hold(self, now: float, until: float | None) -> None:
+        was_on = self.until is not None
         if until != self._asked:
             self._asked = until
             self.until = until and min(until, now + MAX_UNLOCK_SECONDS)
         if self.until is not None and not now < self.until:
             self.until = None
-        self._output.value = self.until is not None
+        if was_on != (self.until is not None):
+            self._output.value = not was_on
 
     def close(self) -> None:
         self._output.off()
