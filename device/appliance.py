@@ -138,7 +138,6 @@ class _Appliance:
         self._loop = loop = FrameLoop(reader, controller, pins, clock)
         door = Administration(config, controller, loop, pins, clock, self._journal, self._mqtt)
         with Link(config.usb, store, door):
-            self._watchdog.ready()
-            _logger.info("ready, with %d users", len(controller.members))
+            _logger.info("serving %d users", len(controller.members))
             camera = partial(open_camera, config.camera, loop.exposure, loop.ready, pins)
-            loop.run(camera, self._stop)
+            loop.run(camera, self._stop, self._watchdog.ready)

@@ -43,7 +43,8 @@ class FrameLoop:
     def ready(self) -> bool:
         return self.reading.phase is Phase.READY
 
-    def step(self, frame: Frame) -> None:
+    def step(self, frame: Frame) -> bool:
+        """Whether the frame was dealt with."""
         controller, began = self._controller, self._clock.monotonic()
         mode = Mode.JUDGE if controller.listening else Mode.WAIT
         try:
@@ -54,7 +55,7 @@ class FrameLoop:
             self._failed_at = self._clock.monotonic()
             controller.fault("reader", f"{type(error).__name__}: {error}")
             self._look_away()
-            return
+            return False
         self.reading, self._progress = reading, self._clock.monotonic()
         self._pins.set_lamp(reading.lamp)
         controller.see(reading.phase, reading.verdict, age=self._progress - began)
@@ -66,8 +67,12 @@ class FrameLoop:
         if self._failed_at is not None and began - self._failed_at > _MENDED_SECONDS:
             self._failed_at = None
             controller.fault("reader", None)
+        return True
 
-    def run(self, camera: Callable[[], Frames], stop: threading.Event) -> None:
+    def run(
+        self, camera: Callable[[], Frames], stop: threading.Event, sound: Callable[[], None]
+    ) -> None:
+        """`sound` is called on each sign that the software works, even if the camera does not."""
         has_worked = False
         while not stop.is_set():
             try:
@@ -75,7 +80,8 @@ class FrameLoop:
                     for frame in frames:
                         has_worked = True
                         self._controller.fault("camera", None)
-                        self.step(frame)
+                        if self.step(frame):
+                            sound()
                         if stop.is_set():
                             return
                         if not self._jobs.empty():
@@ -83,6 +89,7 @@ class FrameLoop:
             except Exception as error:  # a camera stack can raise anything
                 known = isinstance(error, LipgateError)
                 self._controller.fault("camera", str(error) if known else repr(error))
+                sound()
             self._look_away()
             # libcamera may need a new process to find a camera that it has lost, so then the loop
             # counts as stalled. Restarting cannot help one that was never there.

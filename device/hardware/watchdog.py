@@ -14,9 +14,12 @@ class Watchdog:
         self._address = "\0" + address[1:] if address.startswith("@") else address
         self._interval = float(os.environ.get("WATCHDOG_USEC", "inf")) / 1e6 / 4
         self._fed = -math.inf
+        self._ready = False
 
     def ready(self) -> None:
-        self._send("READY=1")
+        if not self._ready:
+            self._ready = True
+            self._send("READY=1")
 
     def feed(self, now: float) -> None:
         if now - self._fed >= self._interval:

@@ -153,11 +153,18 @@ def test_a_matcher_that_hangs_starves_the_watchdog_but_not_the_door(rig, clips):
     assert (rig.stop(), rig.levels()) == (0, ONCE)
 
 
-def test_without_models_it_is_never_ready_yet_lets_people_out(empty_rig, tmp_path):
-    empty_rig.configure(paths={"models": tmp_path})
-    empty_rig.start(wait=False).expect("fault start-up:")
+@pytest.mark.parametrize(
+    ("defect", "fault"),
+    [
+        ("import device.vision.model_files as m; m.SHA256[m.DETECTOR] = ''", "start-up"),
+        ("from device.reader import Reader; Reader.step = None", "reader"),
+    ],
+)
+def test_a_broken_install_is_never_ready_yet_lets_people_out(empty_rig, defect, fault):
+    empty_rig.start(defect, wait=False).expect(f"fault {fault}:")
     leave(empty_rig)
-    assert (empty_rig.stop(), empty_rig.levels(), empty_rig.notices()) == (0, ONCE, [])
+    assert (empty_rig.stop(), empty_rig.levels()) == (0, ONCE)
+    assert "READY=1" not in empty_rig.notices()
 
 
 def test_a_clock_that_jumps_neither_admits_nor_holds_the_door(empty_rig, roster, clips, tmp_path):

@@ -88,12 +88,16 @@ def test_a_missing_webcam_is_named(tmp_path):
         first_frame(kind="webcam", device=tmp_path / "video9")
 
 
-def test_a_webcam_is_turned_clockwise_and_unplugging_it_is_an_error(monkeypatch):
+@pytest.mark.parametrize(
+    ("failure", "message"),
+    [((False, None), "gives no picture"), ((True, np.zeros((1, 6), np.uint8)), "pixel format")],
+)
+def test_a_webcam_is_turned_clockwise_and_its_failures_are_errors(monkeypatch, failure, message):
     class Capture:
         released = False
 
         def __init__(self, device, backend):
-            self.pictures = iter([(True, np.array([[1, 2]], np.uint8)), (False, None)])
+            self.pictures = iter([(True, np.uint8([[[1] * 3, [2] * 3]])), failure])
             self.read, self.isOpened = self.pictures.__next__, lambda: True
             self.set, self.get = lambda *_: True, {cv2.CAP_PROP_POS_MSEC: 1500.0}.get
 
@@ -103,8 +107,8 @@ def test_a_webcam_is_turned_clockwise_and_unplugging_it_is_an_error(monkeypatch)
     monkeypatch.setattr(cv2, "VideoCapture", Capture)
     frames = live_frames(CameraSettings("webcam", Path("video0"), rotation=90), FaceExposure())
     frame = next(frames)
-    assert (frame.time, frame.image.tolist()) == (1.5, [[1], [2]])
-    with pytest.raises(CameraError, match="gives no picture"):
+    assert (frame.time, frame.image[..., 0].tolist()) == (1.5, [[1], [2]])
+    with pytest.raises(CameraError, match=message):
         next(frames)
     assert Capture.released
 
