@@ -23,7 +23,8 @@ is_pi() { [[ -f $BOOT/config.txt ]]; }
 as_door() { setpriv --reuid lipgate --regid lipgate --init-groups --reset-env "$@"; }
 
 install_packages() {
-    local packages=(python3-venv python3-numpy util-linux-extra)
+    # Without OpenBLAS, apt's numpy multiplies matrices with the slow reference library.
+    local packages=(python3-venv python3-numpy libopenblas0-pthread util-linux-extra)
     if is_pi; then
         packages+=(python3-picamera2 python3-lgpio python3-gpiozero)
     else

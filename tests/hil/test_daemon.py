@@ -192,6 +192,22 @@ def test_a_stuck_exit_button_gives_one_pulse_and_a_fault(empty_rig):
     assert (empty_rig.stop(), empty_rig.levels()) == (0, ONCE)
 
 
+def test_the_contact_relocks_and_the_alarms_are_logged(empty_rig):
+    rig = empty_rig
+    rig.configure(door={"held_seconds": 1})
+    unlock_for_good(rig)
+    for switch, active, answer in [
+        ("door_contact", True, "held"),
+        ("door_contact", False, "lock door closed"),
+        ("tamper", True, "tamper"),
+    ]:
+        rig.switch(switch, active)
+        rig.expect(answer)
+    assert (rig.stop(), rig.levels()) == (0, ONCE)
+    kinds = " ".join(event.kind for event in rig.log() if event.kind is not Kind.CLOCK)
+    assert kinds == "start exit unlock open held close lock tamper stop"
+
+
 def test_a_damaged_roster_admits_nobody(rig, clips):
     for path in (rig.state / "link").glob("roster-*"):
         path.write_bytes(path.read_bytes()[:-1])
@@ -219,6 +235,8 @@ lockout.FIRST_WAIT = 0.01
 """)
     rig.expect("fault storage:")
     rig.expect("lockout")
+    rig.show(clips.wrong)
+    rig.expect("lockout", 2)  # the sixth failure, counted in memory
     rig.show(clips.right)
     rig.expect("lock")
     assert (rig.stop(), rig.levels(), rig.count("fault-cleared")) == (0, ONCE, 0)

@@ -20,6 +20,8 @@ inside() {
     check "it installs" $install
     check "the daemon runs" running
     check "numpy is apt's" $python -c 'import numpy; assert numpy.__file__.startswith("/usr/lib/")'
+    check "and multiplies with OpenBLAS" $python -c \
+        'import numpy; assert "openblas" in open("/proc/self/maps").read()'
     check "no laptop library came along" fails $python -c 'import matplotlib' 2>/dev/null
 
     local first second state site
