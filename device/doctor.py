@@ -19,9 +19,11 @@ from device.errors import LipgateError
 from device.hardware.camera import open_camera
 from device.hardware.clock import Clock
 from device.hardware.exposure import FaceExposure
+from device.hardware.mock_pins import MockPins
 from device.hardware.pin_factory import pin_factory
 from device.hardware.pins import Pins
 from device.hardware.relay import GuardedRelay
+from device.hardware.settings import PinSettings
 from device.liveness.survey import survey_lamp
 from device.loop import FrameLoop
 from device.vision.frame import Frame
@@ -79,10 +81,13 @@ def examine(config: Config, fire_relay: bool) -> list[Finding]:
             factory = parts.enter_context(pin_factory(config.pins))
             pins = parts.enter_context(closing(Pins(config.pins, factory)))
         except LipgateError as error:
-            remedy = "`systemctl stop lipgated` frees them; the camera is checked once they open"
-            return [*findings, Finding("pins", str(error), remedy)]
-        findings += _switches(config, pins.inputs(clock.monotonic()))
-        findings.append(_outputs(config, pins, relay, fire_relay))
+            remedy = "if they are busy, `sudo systemctl stop lipgated`; else check [pins]"
+            findings.append(Finding("pins", str(error), remedy))
+            unwired = PinSettings(lamp=None)  # so that the camera is still checked
+            pins = Pins(unwired, MockPins(unwired, clock.monotonic))
+        else:
+            findings += _switches(config, pins.inputs(clock.monotonic()))
+            findings.append(_outputs(config, pins, relay, fire_relay))
         exposure = FaceExposure()
         with closing(open_camera(config.camera, exposure, lambda: True, pins)) as frames:
             return findings + _sight(lambda: _look(frames, config, pins, exposure))
@@ -213,12 +218,13 @@ def _look(
     if not faces:
         remedy = "stand at the door and run this again; check camera.rotation"
         return [*findings, Finding("face", "none seen, so light and lamp are unchecked", remedy)]
-    lamp = Finding("lamp", "none is fitted, so a film of a password opens this door")
-    if config.fitted_lamp:
-        lamp = Finding(
-            "lamp", *survey_lamp(frames, pins.set_lamp, config.paths.models, config.lamp)
-        )
-    return [*findings, *_face(faces), lamp]
+    findings += _face(faces)
+    if not config.fitted_lamp:
+        findings.append(Finding("lamp", "none is fitted, so a film of a password opens this door"))
+    elif pins.lamp is not None:
+        survey = survey_lamp(frames, pins.set_lamp, config.paths.models, config.lamp)
+        findings.append(Finding("lamp", *survey))
+    return findings
 
 
 def _face(faces: Sequence[Sighting]) -> Iterator[Finding]:
