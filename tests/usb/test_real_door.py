@@ -202,8 +202,9 @@ def test_by_stick_unlock_survive_bad_sticks_remove_refused(rig, lipgate, stick, 
 
 def test_a_kill_at_each_write_step_leaves_a_working_door(rig, lipgate, stick, attempt, tmp_path):
     install(rig, lipgate, stick, tmp_path)
-    rig.stop()
     link = rig.state / "link"
+    rig.wait(lambda: not Store(link).trust.jumper_spent)  # the last write that it makes unasked
+    rig.stop()
     before = shutil.copytree(link, tmp_path / "before")
     lipgate("users", "set", "Ада", "--rename", "Ada")
     lipgate("push", "--stick", stick)
