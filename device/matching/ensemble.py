@@ -14,10 +14,10 @@ from device.matching.quantize import Quantized
 
 SOFTNESS = 0.25  # keeps a resting frame from being scaled up to look like speech
 SUBUNIT_STATES = 8  # about a syllable
-STRETCH_WEIGHT = 0.4
+STRETCH_WEIGHT = 0.5
 NEIGHBOURS = 5
 BACKGROUND_WEIGHT = 0.7
-MAX_STRETCH = 1.3
+MAX_STRETCH = 1.25
 REST_FRAMES = 2  # at each end of a take, which no state models
 
 
@@ -41,7 +41,7 @@ class Ensemble:
 class Fit:
     states: np.ndarray
     """(states,) how much better each state matches its frames than the background does."""
-    frames: np.ndarray
+    places: np.ndarray
     """(states,) where each state fell, as a share of the utterance."""
 
 
@@ -71,10 +71,15 @@ def paced(features: np.ndarray, states: int) -> np.ndarray:
 
 def fit(ensemble: Ensemble, features: np.ndarray) -> Fit:
     """Score (frames, FEATURES) features."""
+    frames = paced(features @ ensemble.projection.values.T, int(ensemble.bounds[-1]))
+    return scores(ensemble, soften(frames))
+
+
+def scores(ensemble: Ensemble, frames: np.ndarray) -> Fit:
+    """Decode every learner on softened (frames, axes) frames, and count their votes."""
     means = ensemble.means.values
     learners, states, axes = means.shape
     subunit = np.repeat(np.arange(len(ensemble.bounds) - 1), np.diff(ensemble.bounds))
-    frames = soften(paced(features @ ensemble.projection.values.T, states))
 
     gains = subspace_gain(frames, ensemble.subspaces.reshape(-1, axes).astype(np.float32))
     emissions = (frames @ means.reshape(-1, axes).T).reshape(-1, learners, states)

@@ -53,10 +53,22 @@ def appearance(patches: np.ndarray) -> np.ndarray:
 
 
 def displacement(patches: np.ndarray) -> np.ndarray:
-    """(frames, 56) coefficients of how far each part of the patch has moved, by optical flow.
+    """(frames, 56) coefficients of how far each part of the patch has moved.
 
     Unlike appearance, it hardly depends on the light or on what the skin looks like.
     """
+    return np.cumsum(np.hstack([dct(flow, FLOW_ORDER) for flow in _flow(patches)]), axis=0)
+
+
+def opening(patches: np.ndarray) -> np.ndarray:
+    """(frames,) pixels by which the lower lip has dropped from the upper, less any steady drift."""
+    down = _flow(patches)[1][:, :, 8:16].mean(axis=2)
+    parting = down[:, 8:13].mean(axis=1) - down[:, 3:6].mean(axis=1)
+    return np.cumsum(parting - parting.mean())
+
+
+def _flow(patches: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Optical flow across and down, each (frames, 16, 24), in patch pixels a frame."""
     _, rows, columns = patches.shape
     level = patches - patches.mean(axis=(1, 2), keepdims=True)
     level /= np.sqrt(np.einsum("ijk,ijk->i", level, level) / X.size)[:, None, None] + 1e-3
@@ -72,8 +84,7 @@ def displacement(patches: np.ndarray) -> np.ndarray:
     xx, xy, yy, xt, yt = (pool_rows @ (one * other) @ pool_columns for one, other in pairs)
     xx, yy = xx + 0.01, yy + 0.01
     determinant = xx * yy - xy**2
-    flows = (yy * xt - xy * yt) / determinant, (xx * yt - xy * xt) / determinant
-    return np.cumsum(np.hstack([dct(flow, FLOW_ORDER) for flow in flows]), axis=0)
+    return (xy * yt - yy * xt) / determinant, (xy * xt - xx * yt) / determinant
 
 
 @functools.cache
@@ -90,13 +101,13 @@ def describe(patches: np.ndarray) -> np.ndarray:
     return np.hstack([appearance(patches), FLOW_WEIGHT * displacement(patches)])
 
 
-def without_pauses(coefficients: np.ndarray) -> np.ndarray:
-    """The same (frames, n) track with time hurried wherever the lips are nearly still."""
+def hurried(coefficients: np.ndarray) -> np.ndarray:
+    """Fractional frame numbers that run through a (frames, n) track, hurrying over its pauses."""
     speed = _smooth(np.linalg.norm(np.gradient(coefficients, axis=0), axis=1)[:, None], 1.5)[:, 0]
     pace = np.clip(speed / (PAUSE_SPEED * np.percentile(speed, 80) + 1e-9), 0.05, 1)
     clock = np.cumsum(pace)
     ticks = np.linspace(clock[0], clock[-1], max(round(clock[-1] - clock[0]), 1) + 1)
-    return resample(coefficients, np.interp(ticks, clock, np.arange(len(clock))))
+    return np.interp(ticks, clock, np.arange(len(clock)))
 
 
 def resample(track: np.ndarray, places: np.ndarray) -> np.ndarray:
@@ -119,9 +130,15 @@ def dynamics(coefficients: np.ndarray) -> np.ndarray:
     return np.hstack([quick, VELOCITY_WEIGHT * velocity, POSTURE_WEIGHT * posture]) / energy
 
 
+def timed_features(patches: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Patches as (n, FEATURES) float32 features, and the (n,) frame numbers that they stand for."""
+    description = describe(patches)
+    frames = hurried(description)
+    return dynamics(resample(description, frames)).astype(np.float32), frames
+
+
 def lip_features(patches: np.ndarray) -> np.ndarray:
-    """(frames, *PATCH_SHAPE) patches as (about as many frames, FEATURES) float32."""
-    return dynamics(without_pauses(describe(patches))).astype(np.float32)
+    return timed_features(patches)[0]
 
 
 def _smooth(track: np.ndarray, sigma: float) -> np.ndarray:

@@ -8,15 +8,17 @@ wrong word fails nor dwell on those that it happens to fit.
 import numpy as np
 
 # Log weights, against a step.
-STAY = -0.12
-SKIP = -0.12
+STAY = -0.08
+SKIP = -0.08
 UNUSED_FRAME = -0.05  # speech before or after the password
 FREE_FRAMES = 5  # at each end, for lips that part and close
+MOST_UNUSED = 18  # frames at each end; more is a password buried in other speech
 
 
 def edge_weights(frames: int) -> np.ndarray:
     """(frames,) log weights of starting on each frame; reversed, of ending on it."""
-    return (UNUSED_FRAME * np.maximum(np.arange(frames) - FREE_FRAMES, 0)).astype(np.float32)
+    unused = np.arange(frames, dtype=np.float32)
+    return UNUSED_FRAME * (unused - FREE_FRAMES).clip(0) - (unused - MOST_UNUSED).clip(0)
 
 
 def viterbi(emissions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from device.matching.ensemble import Fit, fit, stretches
-from device.matching.features import lip_features
+from device.matching.ensemble import fit, stretches
+from device.matching.features import timed_features
 from device.matching.identity import Likeness, Portrait
-from device.matching.patches import PATCH_SHAPE, patches_of
+from device.matching.patches import PATCH_SHAPE, patches_of, warp
 from device.matching.profile import Profile
 from device.matching.verdict import Verdict
 from device.vision.utterance import Utterance
@@ -31,9 +31,10 @@ class Comparison:
     user: str
     likeness: Likeness
     who: float
-    fit: Fit
     what: np.ndarray
     """(states,): the margin of the stretch about each state."""
+    frames: np.ndarray
+    """(states,): the frame of the utterance on which each state fell."""
 
     @property
     def score(self) -> float:
@@ -68,14 +69,15 @@ class Matcher:
         patches = patches_of(utterance.mouths)
         likenesses = self._likenesses(patches)
         fitting = [each for each in likenesses if each[1].psr >= self.who_threshold]
-        features = lip_features(patches)
         comparisons = []
         for user, likeness in fitting or likenesses[:1]:
             profile = self.profiles[user]
+            features, frames = timed_features(warp(patches, likeness.registration))
             found = fit(profile.ensemble, features)
             who = (likeness.psr - self.who_threshold) / WHO_UNIT
             what = (stretches(found.states, profile.expected) - profile.threshold) / WHAT_UNIT
-            comparisons.append(Comparison(user, likeness, who, found, what))
+            fell = np.interp(found.places, np.linspace(0, 1, len(frames)), frames)
+            comparisons.append(Comparison(user, likeness, who, what, fell))
         return sorted(comparisons, key=lambda comparison: -comparison.score)
 
     def recognise(self, utterances: Iterable[Utterance]) -> str | None:

@@ -8,15 +8,18 @@ PATCH_SHAPE = (32, 48)
 Y, X = np.mgrid[-1 : 1 : PATCH_SHAPE[0] * 1j, -1 : 1 : PATCH_SHAPE[1] * 1j].astype(np.float32)
 
 STEADYING_STEPS = 2
+LIGHT_REACH = 10.0  # pixels: shading that is broader than this is the light's, not the mouth's
 _MAX_SHIFT = 6  # pixels
 _SURROUND = (1 - np.exp(-2.25 * X**2 - 3 * (Y + 0.1) ** 2)).ravel()  # the skin about the lips
 
 
 def patches_of(mouths: np.ndarray) -> np.ndarray:
-    """An utterance's mouths, steadied, at half their size: finer detail does not repeat."""
+    """An utterance's mouths, steadied and evenly lit, at half size: finer detail does not repeat."""
     tall = mouths.reshape(-1, mouths.shape[2])
     small = cv2.resize(tall, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
-    return _steadied(small.reshape(-1, *PATCH_SHAPE).astype(np.float32))
+    patches = _steadied(small.reshape(-1, *PATCH_SHAPE).astype(np.float32))
+    light = blur(patches.mean(axis=0), LIGHT_REACH) + 1
+    return patches * (light.mean() / light)
 
 
 def _steadied(patches: np.ndarray) -> np.ndarray:

@@ -6,6 +6,7 @@ import numpy as np
 
 from device.matching.features import describe, dynamics
 from device.matching.patches import X, Y, about_centre, warp
+from device.vision.utterance import MARGIN, RATE
 
 JITTER = 1.0  # 1 is a patch out by about 4% and a pixel, under a 15% ramp of light
 _JITTERED_COPIES = 12
@@ -26,6 +27,9 @@ def nuisance(takes: Sequence[np.ndarray], rng: np.random.Generator) -> np.ndarra
 
 
 def scrambles(patches: np.ndarray) -> list[np.ndarray]:
-    """Wrong passwords from the right mouth: a take backwards, and with its parts out of order."""
-    third = len(patches) // 3
-    return [patches[::-1], np.roll(patches, third, axis=0), np.roll(patches, -third, axis=0)]
+    """Wrong passwords from the right mouth: a take backwards, and with two thirds swapped."""
+    rest = min(round(MARGIN * RATE), len(patches) // 4)
+    before, speech, after = np.split(patches, [rest, len(patches) - rest])
+    first, second, third = np.array_split(speech, 3)
+    orders = (second, first, third), (first, third, second)
+    return [patches[::-1], *(np.concatenate([before, *order, after]) for order in orders)]

@@ -7,7 +7,7 @@ import numpy as np
 import scipy.linalg
 
 from device.matching.ensemble import REST_FRAMES, paced, soften
-from device.matching.features import FEATURES, resample
+from device.matching.features import resample
 from device.matching.hmm import viterbi
 
 AXES = 48
@@ -19,10 +19,42 @@ _CANDIDATES = 128  # principal axes among which the whitening is found
 
 @dataclass(frozen=True)
 class Chain:
-    projection: np.ndarray
-    """(AXES, FEATURES)."""
-    aligned: np.ndarray
-    """(takes, states, AXES): each take's softened frames, state by state."""
+    takes: Sequence[np.ndarray]
+    """Each (frames, FEATURES), paced."""
+    paths: Sequence[np.ndarray]
+    """Each take's frame for each state."""
+    others: Sequence[np.ndarray]
+    """The (frames, FEATURES) of other speech."""
+    nuisance: np.ndarray
+    """(n, FEATURES): changes in the features that mean nothing."""
+
+    @property
+    def placed(self) -> np.ndarray:
+        """(takes, states, FEATURES)."""
+        return np.stack([take[path] for take, path in zip(self.takes, self.paths, strict=True)])
+
+    def projection(self, without_take: int | None = None) -> np.ndarray:
+        """(FEATURES, AXES): the axes of most speech for least disagreement among the takes."""
+        kept = [index for index in range(len(self.takes)) if index != without_take]
+        speech = np.concatenate([*(self.takes[index] for index in kept), *self.others])
+        power, basis = _largest(speech.T @ speech / len(speech), _CANDIDATES)
+
+        placed, nuisance = self.placed[kept] @ basis, self.nuisance @ basis
+        means = placed.mean(axis=0)
+        residuals = (placed - means).reshape(-1, _CANDIDATES)
+        noise = residuals.T @ residuals / (len(residuals) - len(means))
+        noise += nuisance.T @ nuisance / len(nuisance)
+        noise += np.eye(_CANDIDATES) * (SHRINKAGE * np.trace(noise) / _CANDIDATES + 1e-6)
+        power, axes = _largest(np.diag(power), AXES, noise)
+        axes *= np.maximum(power, 1e-3 * power[-1]) ** -EVENNESS
+        return basis @ axes / np.sqrt(((means @ axes) ** 2).sum() / len(means))
+
+
+def _largest(
+    spread: np.ndarray, count: int, noise: np.ndarray | None = None
+) -> tuple[np.ndarray, np.ndarray]:
+    """The largest eigenvalues, the least first, and their vectors as columns."""
+    return scipy.linalg.eigh(spread, noise, subset_by_index=(len(spread) - count, len(spread) - 1))
 
 
 def align(features: np.ndarray, means: np.ndarray) -> tuple[np.ndarray, float]:
@@ -34,29 +66,21 @@ def align(features: np.ndarray, means: np.ndarray) -> tuple[np.ndarray, float]:
 def fit_chain(
     takes: Sequence[np.ndarray], others: Sequence[np.ndarray], nuisance: np.ndarray
 ) -> Chain:
-    """From the (frames, FEATURES) of takes and of other speech.
-
-    `nuisance` is (n, FEATURES): changes in the features that mean nothing.
-    """
+    """Viterbi training: align the takes to the means, take the means again, and repeat."""
     states = max(int(np.median([len(take) for take in takes])) - 2 * REST_FRAMES, MIN_STATES)
-    speech = np.concatenate([*takes, *others])
-    spread = speech.T @ speech / len(speech)
-    basis = scipy.linalg.eigh(spread, subset_by_index=(FEATURES - _CANDIDATES, FEATURES - 1))[1]
-    spread, nuisance = basis.T @ spread @ basis, nuisance @ basis
-    takes = [paced(take @ basis, states) for take in takes]
-
-    projection = np.eye(_CANDIDATES, dtype=np.float32) / np.sqrt(np.trace(spread))
-    means = _most_typical([take @ projection for take in takes], states)
-    for step in range(5):
-        paths = [align(take @ projection, means)[0] for take in takes]
-        if step >= 2:  # whiten only once the takes have settled into place
-            placed = np.stack([take[path] for path, take in zip(paths, takes, strict=True)])
-            projection = _discriminants(placed, spread, nuisance)
-        aligned = np.stack(
-            [soften(take[path] @ projection) for path, take in zip(paths, takes, strict=True)]
+    takes = [paced(take, states) for take in takes]
+    scale = np.sqrt(np.mean([(take**2).sum(axis=1).mean() for take in takes]))
+    seen = [take / scale for take in takes]
+    means = _most_typical(seen, states)
+    for step in range(4):
+        chain = Chain(takes, [align(take, means)[0] for take in seen], others, nuisance)
+        if step == 2:  # whiten only once the takes have settled into place
+            projection = chain.projection()
+            seen = [take @ projection for take in takes]
+        means = np.mean(
+            [soften(z[path]) for z, path in zip(seen, chain.paths, strict=True)], axis=0
         )
-        means = aligned.mean(axis=0)
-    return Chain((basis @ projection).T, aligned)
+    return chain
 
 
 def _most_typical(takes: Sequence[np.ndarray], states: int) -> np.ndarray:
@@ -68,16 +92,3 @@ def _most_typical(takes: Sequence[np.ndarray], states: int) -> np.ndarray:
         for take in takes[:5]
     ]
     return max(candidates, key=lambda means: sum(align(take, means)[1] for take in takes))
-
-
-def _discriminants(placed: np.ndarray, spread: np.ndarray, nuisance: np.ndarray) -> np.ndarray:
-    """(n, AXES) axes of most speech for least disagreement among (takes, states, n) frames."""
-    takes, states, size = placed.shape
-    means = placed.mean(axis=0)
-    residuals = (placed - means).reshape(-1, size)
-    noise = residuals.T @ residuals / (states * max(takes - 1, 1))
-    noise += nuisance.T @ nuisance / len(nuisance)
-    noise += np.eye(size) * (SHRINKAGE * np.trace(noise) / size + 1e-6)
-    power, axes = scipy.linalg.eigh(spread, noise, subset_by_index=(size - AXES, size - 1))
-    axes *= np.maximum(power, 1e-3 * power[-1]) ** -EVENNESS
-    return (axes / np.sqrt(((means @ axes) ** 2).sum() / states)).astype(np.float32)

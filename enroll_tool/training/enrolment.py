@@ -1,6 +1,7 @@
 """Takes and decoys to a profile."""
 
-from collections.abc import Mapping
+import itertools
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,12 +11,14 @@ from device.matching.patches import patches_of
 from device.matching.profile import Profile
 from device.matching.quantize import Quantized
 from device.vision.utterance import Utterance
-from enroll_tool.training.filters import identity_filter
+from enroll_tool.training import calibration, screening
+from enroll_tool.training.filters import identity_filter, registered
 from enroll_tool.training.password import train_password
 
 MIN_TAKES = 3
 MAX_TAKES = 40
 MAX_DECOYS = 20
+MIN_SECONDS = 0.35  # of motion, which a password of half a second exceeds
 
 
 class EnrolmentError(LipgateError):
@@ -31,18 +34,58 @@ class Enrolment:
     decoys: dict[str, Utterance]
     rejected: dict[str, str]
     """Why each of the others was left out."""
-    strength: str
+    strength: calibration.Strength
 
 
 def enrol(
     takes: Mapping[str, Utterance], decoys: Mapping[str, Utterance], words: int | None = None
 ) -> Enrolment:
-    if len(takes) < MIN_TAKES:
-        raise EnrolmentError(f"{len(takes)} good takes are too few; {MIN_TAKES} are needed")
-    right = [patches_of(take.mouths) for take in takes.values()]
-    other = [patches_of(decoy.mouths) for decoy in decoys.values()]
-    password = train_password(right, other, words)
-    threshold = float(np.float32(0.6 * password.takes.mean()))
-    filter_ = Quantized.of(identity_filter(right + other))
-    profile = Profile(filter_, password.ensemble, password.expected, threshold)
-    return Enrolment(profile, dict(takes), dict(decoys), {}, "fair")
+    """Takes and decoys are given by the names that `rejected` should use for them."""
+    if len(takes) > MAX_TAKES or len(decoys) > MAX_DECOYS:
+        raise EnrolmentError(f"the limits are {MAX_TAKES} takes and {MAX_DECOYS} decoys")
+    right, other = (
+        {name: patches_of(each.mouths) for name, each in group.items()} for group in (takes, decoys)
+    )
+    rejected: dict[str, str] = {}
+
+    def leave_out(group: dict[str, np.ndarray], which: Iterable[bool], why: str) -> None:
+        for name in list(itertools.compress(group, which)):
+            del group[name]
+            rejected[name] = why
+
+    def require_takes() -> None:
+        if len(right) < MIN_TAKES:
+            raise EnrolmentError(
+                f"at least {MIN_TAKES} good takes are needed, and there are {len(right)}", rejected
+            )
+
+    require_takes()
+    strange = screening.strangers(list(right.values()), list(other.values()))
+    leave_out(other, strange[len(right) :], "a different person")
+    leave_out(right, strange, "a different person")
+    while True:
+        require_takes()
+        patches = registered([*right.values(), *other.values()])
+        password = train_password(patches[: len(right)], patches[len(right) :], words)
+        if (odd := screening.odd_takes(password)).any():
+            leave_out(right, odd, "unlike the others")
+        elif (misfiled := screening.decoys_of_the_password(password)).any():
+            leave_out(other, misfiled, "too like the password")
+        else:
+            break
+
+    seconds = np.median([takes[name].duration for name in right])
+    if seconds < MIN_SECONDS or not calibration.gap(password) >= calibration.MIN_GAP:
+        raise EnrolmentError(
+            "the takes have too little motion in common to be told from other speech; "
+            "mouth the same, longer phrase in each",
+            rejected,
+        )
+    profile = Profile(
+        Quantized.of(identity_filter(patches)),
+        password.ensemble,
+        password.expected,
+        float(np.float32(calibration.threshold(password))),
+    )
+    kept_takes, kept_decoys = {n: takes[n] for n in right}, {n: decoys[n] for n in other}
+    return Enrolment(profile, kept_takes, kept_decoys, rejected, calibration.strength(password))

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from device.matching.identity import framed, textures
+from device.matching.identity import Portrait, framed, textures
+from device.matching.patches import warp
 from device.matching.umace import spectra as spectra_of
 
 NOISE = 0.05
@@ -24,3 +25,9 @@ def identity_filter(utterances: Sequence[np.ndarray]) -> np.ndarray:
     moments = framed(np.concatenate([textures(patches) for patches in utterances]))
     response = np.fft.irfft2(umace(spectra_of(moments), NOISE))
     return (response / np.linalg.norm(response)).astype(np.float32)
+
+
+def registered(utterances: Sequence[np.ndarray]) -> list[np.ndarray]:
+    """Each utterance's patches moved onto the others', as the door will move an attempt's."""
+    rough = identity_filter(utterances)
+    return [warp(each, Portrait(each).likeness(rough).registration) for each in utterances]

@@ -10,7 +10,7 @@ from enroll_tool.training.boosting import boost, random_subspace
 
 ROUNDS = 8
 SUBSPACE_SHARE = 0.7
-EVEN_WEIGHT = 0.5  # boosting may not rest a whole learner on one odd take
+EVEN_WEIGHT = 0.7  # boosting may not rest a whole learner on one odd take
 
 
 @dataclass(frozen=True)
@@ -28,12 +28,7 @@ class Learners:
         """(learners, states, axes), re-estimated from (takes, states, axes) less one take."""
         weights = self.weights * (np.arange(len(aligned)) != without)
         parts = [
-            np.stack(
-                [
-                    _means(aligned[:, first:last], weights[learner, unit], subspace)
-                    for learner, subspace in enumerate(self.subspaces[:, unit])
-                ]
-            )
+            _means(_within(aligned[:, first:last], self.subspaces[:, unit]), weights[:, unit])
             for unit, (first, last) in enumerate(pairwise(bounds))
         ]
         return np.concatenate(parts, axis=1)
@@ -69,25 +64,26 @@ def _boost(
     def train(weights: np.ndarray) -> tuple[_Learner, np.ndarray, np.ndarray]:
         weights = EVEN_WEIGHT / count + (1 - EVEN_WEIGHT) * weights
         subspace = np.isin(np.arange(axes), random_subspace([axes], SUBSPACE_SHARE, rng))
+        right, wrong = _within(takes, subspace[None]), _within(impostors, subspace[None])[0]
         # A take is scored by means that it had no part in, as an attempt will be.
-        held_out = np.stack(
-            [_means(takes, others, subspace) for others in weights * (1 - np.eye(count))]
-        )
-        own = _match(takes, held_out, subspace)
-        wrong = _match(impostors, _means(takes, weights, subspace), subspace)
-        return (subspace, weights), abs(own[:, None] - own), own[:, None] - wrong
+        own = _match(right[0], _means(right, weights * (1 - np.eye(count))))
+        across = own[:, None] - _match(wrong, _means(right, weights[None]))
+        return (subspace, weights), abs(own[:, None] - own), across
 
     return [(each.learner, each.alpha) for each in boost(train, count, len(impostors), ROUNDS)]
 
 
-def _within(frames: np.ndarray, subspace: np.ndarray) -> np.ndarray:
-    return frames * subspace * subspace_gain(frames, subspace[None].astype(np.float32))
+def _within(frames: np.ndarray, subspaces: np.ndarray) -> np.ndarray:
+    """(n, states, axes) frames as each of (learners, axes) sees them: (learners, n, states, axes)."""
+    gains = np.moveaxis(subspace_gain(frames, subspaces.astype(np.float32)), -1, 0)
+    return frames * subspaces[:, None, None] * gains[..., None]
 
 
-def _means(takes: np.ndarray, weights: np.ndarray, subspace: np.ndarray) -> np.ndarray:
-    """Liu and Cheung's Eq. 20 along the best paths: (states, axes) weighted means."""
-    return np.tensordot((weights / weights.sum()).astype(np.float32), _within(takes, subspace), 1)
+def _means(takes: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Liu and Cheung's Eq. 20 along the best paths, with (learners, takes) weights."""
+    shares = (weights / weights.sum(axis=1, keepdims=True)).astype(np.float32)
+    return (shares[:, :, None, None] * takes).sum(axis=1)
 
 
-def _match(frames: np.ndarray, means: np.ndarray, subspace: np.ndarray) -> np.ndarray:
-    return (_within(frames, subspace) * means).sum(axis=2).mean(axis=1)
+def _match(frames: np.ndarray, means: np.ndarray) -> np.ndarray:
+    return (frames * means).sum(axis=2).mean(axis=1)

@@ -40,30 +40,29 @@ def train_password(
         [lip_features(each) for each in scrambles(take)] for take in takes[:_SCRAMBLED_TAKES]
     ]
     chain = fit_chain(right, other, nuisance(takes, rng))
-    means = chain.aligned.mean(axis=0)
+    whole = chain.projection()
+    aligned = soften(chain.placed @ whole)
+    means = aligned.mean(axis=0)
     bounds = subunit_bounds(means, words)
 
     def placed(features: np.ndarray) -> np.ndarray:
-        frames = paced(features @ chain.projection.T, len(means))
+        frames = paced(features @ whole, len(means))
         return soften(frames[align(frames, means)[0]])
 
     wrong = np.stack([placed(each) for group in (other, *scrambled) for each in group])
-    learners = boost_subunits(chain.aligned, wrong, bounds, rng)
+    learners = boost_subunits(aligned, wrong, bounds, rng)
 
     def ensemble(without_take: int | None = None, without_decoy: int | None = None) -> Ensemble:
-        kept = np.arange(len(takes)) != without_take
+        projection = whole if without_take is None else chain.projection(without_take)
+        aligned = soften(chain.placed @ projection)
+        own = aligned[np.arange(len(takes)) != without_take].mean(axis=0)
         speech = [each for index, each in enumerate(other) if index != without_decoy]
-        frames = np.concatenate(
-            [
-                chain.aligned[kept].mean(axis=0),
-                *(soften(each @ chain.projection.T) for each in speech),
-            ]
-        )
+        frames = np.concatenate([own, *(soften(each @ projection) for each in speech)])
         thinned = np.linspace(0, len(frames) - 1, min(len(frames), MAX_BACKGROUND_FRAMES))
         return Ensemble(
-            Quantized.of(chain.projection),
+            Quantized.of(projection.T),
             Quantized.of(frames[thinned.round().astype(int)]),
-            Quantized.of(learners.means(chain.aligned, bounds, without_take)),
+            Quantized.of(learners.means(aligned, bounds, without_take)),
             learners.subspaces,
             learners.votes,
             bounds,

@@ -1,0 +1,45 @@
+"""A password's strength and threshold, from its own held-out scores and shipped constants.
+
+Scores from a few takes of one sitting are too few to trust, so they only move a fixed prior.
+"""
+
+import math
+from enum import StrEnum
+
+from enroll_tool.training.password import Password
+
+PRIOR = -0.02
+TAKES_WEIGHT = 0.65
+BACKGROUND_ALLOWANCE = 0.015
+WEAK_SURCHARGE = 0.02
+CLEARANCE = 0.0
+HEADROOM = 0.07
+
+MIN_GAP = 0.05
+FAIR_STATES, STRONG_STATES = 24, 50
+FAIR_GAP, STRONG_GAP = 0.12, 0.18
+
+
+class Strength(StrEnum):
+    WEAK = "weak"
+    FAIR = "fair"
+    STRONG = "strong"
+
+
+def gap(password: Password) -> float:
+    """How far the takes score above their own scrambles."""
+    return float(password.takes.mean() - password.scrambles.mean())
+
+
+def strength(password: Password) -> Strength:
+    states = len(password.expected)
+    if states >= STRONG_STATES and gap(password) >= STRONG_GAP:
+        return Strength.STRONG
+    return Strength.FAIR if states >= FAIR_STATES and gap(password) >= FAIR_GAP else Strength.WEAK
+
+
+def threshold(password: Password) -> float:
+    typical = float(password.takes.mean())
+    background = len(password.ensemble.background.codes) / len(password.expected)
+    level = PRIOR + TAKES_WEIGHT * typical - BACKGROUND_ALLOWANCE * math.log(background)
+    return level + WEAK_SURCHARGE * (strength(password) is Strength.WEAK)

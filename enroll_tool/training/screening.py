@@ -1,0 +1,32 @@
+"""Find the clips that do not belong with the rest."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.sparse.csgraph import connected_components
+
+from device.matching.identity import Portrait
+from enroll_tool.training.filters import identity_filter
+from enroll_tool.training.password import Password
+
+SAME_PERSON = 8.75  # PSR between two single utterances
+UNLIKE = 0.14  # by which a held-out take may score below the median
+
+
+def strangers(takes: Sequence[np.ndarray], decoys: Sequence[np.ndarray]) -> np.ndarray:
+    """Which of the takes and then the decoys, given as patches, are not the takes' main person."""
+    utterances = [*takes, *decoys]
+    filters = [identity_filter([patches]) for patches in utterances]
+    portraits = map(Portrait, utterances)
+    ratios = np.array([[portrait.likeness(f).psr for f in filters] for portrait in portraits])
+    _, people = connected_components((ratios + ratios.T) / 2 >= SAME_PERSON)
+    return people != np.bincount(people[: len(takes)]).argmax()
+
+
+def odd_takes(password: Password) -> np.ndarray:
+    return password.takes < np.median(password.takes) - UNLIKE
+
+
+def decoys_of_the_password(password: Password) -> np.ndarray:
+    """A decoy that beats the takes is a take in the wrong folder, and would spoil the background."""
+    return password.decoys > np.median(password.takes)

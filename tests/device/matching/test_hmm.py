@@ -1,0 +1,39 @@
+import numpy as np
+import pytest
+from hmmlearn.hmm import GaussianHMM
+
+from device.matching.hmm import SKIP, STAY, edge_weights, viterbi
+
+
+def reference(means, frames):
+    """hmmlearn's best path. Its hidden state is our frame, and it observes our states' means.
+
+    Our weights are not normalised, so each row's remainder goes to a sink that emits nothing
+    likely, and the weight of ending rides on one last observation.
+    """
+    count, axes = frames.shape
+    edges = np.exp(edge_weights(count).astype(float))
+    moves = np.exp(STAY) * np.eye(count) + np.eye(count, k=1) + np.exp(SKIP) * np.eye(count, k=2)
+    transitions = np.zeros((count + 2, count + 2))
+    transitions[:count, :count], transitions[:count, count] = moves / 4, edges[::-1] / 4
+    transitions[:, -1] = 1 - transitions.sum(axis=1)
+    model = GaussianHMM(count + 2, covariance_type="diag")
+    model.n_features = axes
+    model.startprob_, model.transmat_ = np.r_[edges / edges.sum(), 0, 0], transitions
+    end, sink = np.full((1, axes), 100.0), np.full((1, axes), -1000.0)
+    model.means_, model.covars_ = np.vstack([frames, end, sink]), np.ones((count + 2, axes))
+    weight, path = model.decode(np.vstack([means, end]))
+    constants = np.log(edges.sum()) + len(means) * np.log(4)
+    return path[:-1], weight + constants + (len(means) + 1) * axes * np.log(2 * np.pi) / 2
+
+
+@pytest.mark.parametrize(("states", "frames"), [(8, 8), (20, 35), (30, 12), (2, 40)])
+def test_paths_and_weights_agree_with_hmmlearn(states, frames):
+    rng = np.random.default_rng(states)
+    means, seen = rng.normal(size=(3, states, 4)), rng.normal(size=(frames, 4))
+    emissions = -0.5 * ((means[:, :, None] - seen) ** 2).sum(axis=3)
+    paths, weights = viterbi(emissions.transpose(1, 2, 0))
+    for model, model_means in enumerate(means):
+        path, weight = reference(model_means, seen)
+        assert paths[:, model].tolist() == path.tolist()
+        assert weights[model] == pytest.approx(weight, rel=1e-5)

@@ -1,0 +1,138 @@
+import cv2
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from device.vision.phase import Phase, Problem
+from device.vision.pose import Pose
+from device.vision.sighting import FACE_SHAPE, MOUTH_SHAPE, Sighting
+from device.vision.spotter import SETTLE, Spotter
+from device.vision.utterance import MARGIN, MAX_SECONDS, RATE, Utterance, UtteranceError
+
+FACE = np.zeros(FACE_SHAPE, np.uint8)
+
+
+def mouth(opening):
+    patch = np.full(MOUTH_SHAPE, 150, np.uint8)
+    cv2.ellipse(patch, (48, 30), (28, 9 + opening), 0, 0, 360, 110, -1)
+    return cv2.ellipse(patch, (48, 30), (24, 1 + opening), 0, 0, 360, 40, -1)
+
+
+MOUTHS = [mouth(opening) for opening in range(13)]
+
+
+def play(script, fps=25, spotter=None):
+    """Each (time, spot) of a script of (what, seconds)."""
+    spotter, spots, track = spotter or Spotter(), [], 1
+    for what, seconds in script:
+        track += what == "swap"
+        for frame in range(round(seconds * fps)):
+            now = len(spots) / fps
+            talking = what in ("talk", "swap", "far talk")
+            opening = round(12 * np.sin(np.pi * 3 * frame / fps) ** 2) if talking else 0
+            problem = Problem.TOO_SMALL if what.startswith("far") else None
+            seen = Sighting(now, track, MOUTHS[opening], FACE, Pose(0j, 1), None, 128, problem)
+            spots.append((now, spotter.update(None if what == "gone" else seen, what != "deaf")))
+    return spots
+
+
+def offers(spots):
+    return [spot.offer for _, spot in spots if spot.offer]
+
+
+def endings(spots):
+    return [spot.problem for _, spot in spots if spot.ended]
+
+
+@pytest.mark.parametrize("fps", [15, 25, 60])
+def test_speech_is_cut_at_the_same_times_and_rate_from_any_camera(fps):
+    spots = play([("rest", 1), ("talk", 2), ("rest", 2)], fps)
+    [utterance] = offers(spots)
+    assert (utterance.start, utterance.end) == pytest.approx((1, 3), abs=0.12)
+    assert len(utterance.mouths) == round((utterance.duration + 2 * MARGIN) * RATE) + 1
+    assert endings(spots) == [None]
+
+
+def test_speech_is_offered_within_half_a_second_of_its_end():
+    spots = play([("rest", 1), ("talk", 1), ("rest", 2)])
+    [offered] = [now for now, spot in spots if spot.offer]
+    assert 2 < offered < 2.5
+
+
+def test_a_pause_between_words_does_not_end_the_attempt():
+    spots = play([("rest", 1), ("talk", 1), ("rest", 1), ("talk", 1), ("rest", 2)])
+    first, whole = offers(spots)
+    assert first.start == whole.start
+    assert whole.end == pytest.approx(4, abs=0.12)
+    assert endings(spots) == [None]
+
+
+@pytest.mark.parametrize("interruption", ["gone", "swap"])
+def test_a_face_lost_or_swapped_in_mid_word_voids_the_attempt(interruption):
+    spots = play([("rest", 1), ("talk", 1), (interruption, 1), ("rest", 2)])
+    assert (offers(spots), endings(spots)) == ([], [Problem.FACE_LOST])
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        [("talk", 3), ("gone", 1)],
+        [("far", 1), ("far talk", 1), ("far", 2)],
+        [("deaf", 1), ("talk", 1), ("rest", 2)],
+    ],
+    ids=["chatting in passing", "too far", "before the cue"],
+)
+def test_no_attempt_without_the_ready_cue(script):
+    spots = play(script)
+    assert Phase.SPEAKING not in {spot.phase for _, spot in spots}
+
+
+def test_endless_speech_is_one_void_attempt_and_holds_no_memory():
+    spotter = Spotter()
+    spots = play([("rest", 1), ("talk", 5 * MAX_SECONDS)], spotter=spotter)
+    assert (offers(spots), endings(spots)) == ([], [Problem.TOO_LONG])
+    assert len(spotter._sightings) < RATE
+
+
+ACTS = st.sampled_from(["rest", "rest", "talk", "talk", "gone", "swap", "far", "deaf"])
+
+
+@settings(max_examples=60)
+@given(st.lists(st.tuples(ACTS, st.sampled_from([0.08, 0.3, 0.6, 1.5])), max_size=10))
+def test_every_offer_follows_a_cue_and_belongs_to_an_attempt(script):
+    spots = play([*script, ("gone", 0.1)])
+    phase, arrived, start = Phase.EMPTY, 0, None
+    for now, spot in spots:
+        if spot.phase is Phase.EMPTY:
+            arrived = now
+        if spot.phase is Phase.READY:
+            assert now - arrived >= SETTLE
+        if spot.phase is Phase.SPEAKING and phase is not Phase.SPEAKING:
+            assert phase is Phase.READY
+            start = None
+        if spot.offer:
+            assert arrived <= spot.offer.start < spot.offer.end <= now
+            assert start in (None, spot.offer.start)
+            start = spot.offer.start
+        if spot.ended:
+            assert phase is Phase.SPEAKING
+            assert spot.problem or start is not None
+        phase = spot.phase
+
+
+@pytest.fixture(scope="module")
+def utterance():
+    return offers(play([("rest", 1), ("talk", 0.5), ("rest", 1)]))[0]
+
+
+def test_an_utterance_survives_storage(utterance):
+    stored = Utterance.from_bytes(utterance.to_bytes())
+    assert (stored.start, stored.end) == (utterance.start, utterance.end)
+    assert np.array_equal(stored.mouths, utterance.mouths)
+
+
+@given(st.integers(0, 50_000))
+def test_a_truncated_utterance_is_refused(utterance, length):
+    with pytest.raises(UtteranceError, match="damaged"):
+        Utterance.from_bytes(utterance.to_bytes()[:length])
