@@ -26,6 +26,7 @@ from enroll_tool.simulation import Simulation
 OWNER, STRANGER = PEOPLE[:2]
 PASSWORD = "open up"
 SCENES = [(OWNER, PASSWORD), (OWNER, "my wifi"), (STRANGER, PASSWORD), (OWNER, "")]
+EMPTY_FRAMES = 375  # fifteen seconds between visitors
 ALLOWED_GROWTH_MB = 2.0
 
 
@@ -56,6 +57,8 @@ def main(frames):
         for tenth in range(1, 11):
             while door.frames < frames * tenth / 10:
                 door.visit("visitor", next(clips))
+                for _ in range(EMPTY_FRAMES):
+                    door.show(door.camera.nobody())
                 for happening in door.events:
                     journal.record(happening.t, True, happening.event)
                     tally[str(happening.event.kind)] += 1

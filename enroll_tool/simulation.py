@@ -70,7 +70,7 @@ class Simulation:
         self.controller.prepare(roster)()
         reader = Reader(models, self.controller, config.fitted_lamp, seed=seed)
         self._loop = FrameLoop(reader, self.controller, pins, clock)
-        self._camera = MockCamera(self._loop.ready, pins, seed or 0)
+        self.camera = MockCamera(self._loop.ready, pins, seed or 0)
 
     def visit(self, label: str, clip: Iterable[Frame], screen: bool = False) -> Problem | None:
         """Play one visitor, once the door is listening, and go on until it has relocked.
@@ -79,17 +79,17 @@ class Simulation:
         """
         self._clip, problem = None, Problem.NO_FACE
         while not self.controller.listening:
-            self.show(self._camera.nobody(_IDLE_FRAME_SECONDS))
+            self.show(self.camera.nobody(_IDLE_FRAME_SECONDS))
         self._clip = label
         try:
-            for frame in self._camera.visitor(clip, screen):
+            for frame in self.camera.visitor(clip, screen):
                 self.show(frame)
                 if self._loop.reading.sighting:
                     problem = self._loop.reading.problem or Problem.NO_MOTION
         finally:
-            self.show(self._camera.nobody())
+            self.show(self.camera.nobody())
             while self.controller.door.unlocked_until is not None:
-                self.show(self._camera.nobody(_IDLE_FRAME_SECONDS))
+                self.show(self.camera.nobody(_IDLE_FRAME_SECONDS))
         return problem
 
     def show(self, frame: Frame) -> None:
