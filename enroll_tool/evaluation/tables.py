@@ -30,7 +30,7 @@ def count(rate: Rate | None) -> str:
 
 
 def bounded(share: float, interval: tuple[float, float]) -> str:
-    return f"{percent(share)} ({percent(interval[0])}–{percent(interval[1])})"
+    return f"{percent(share)} ({100 * interval[0]:.1f}–{percent(interval[1])})"
 
 
 def each_case(cells: Mapping[Case, str]) -> str:

@@ -9,7 +9,7 @@ import numpy as np
 from device.vision.pose import Pose
 from device.vision.sighting import FACE_SHAPE
 
-PICTURE_HEIGHT = 384  # the paper's, so that its sizes in pixels mean the same here
+PICTURE_HEIGHT = 384  # the paper's; taller pictures shrink to it, so that its sizes hold
 LIP_HUE, LIP_SATURATION = 0.04, 0.1
 
 _CHEEKS_AND_NOSE = np.s_[22:38, 14:58]  # of the face patch

@@ -61,13 +61,13 @@ class Cropper:
                 if self.localiser is None:
                     patches.append(cv2.resize(image, PATCH_SIZE, interpolation=cv2.INTER_AREA))
                     continue
-                scale = PICTURE_HEIGHT / len(image)
-                how = cv2.INTER_AREA if scale < 1 else cv2.INTER_LINEAR
-                picture = cv2.resize(image, None, fx=scale, fy=scale, interpolation=how)
+                scale = min(PICTURE_HEIGHT / len(image), 1)
+                picture = cv2.resize(image, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
                 if (lips := self.localiser.lips(picture)) is None:
                     found.append(False)
                     continue
-                patches.append(cv2.getRectSubPix(picture, PATCH_SIZE, (lips.real, lips.imag)))
+                centre = int(lips.real) + 0.5, int(lips.imag) + 0.5  # whole pixels, so no blur
+                patches.append(cv2.getRectSubPix(picture, PATCH_SIZE, centre))
                 miss = abs(lips / scale - complex(*outline.mean(axis=0)))
                 found.append(bool(miss < np.ptp(outline[:, 0]) / 2))
         greys = [cv2.cvtColor(patch, cv2.COLOR_BGR2GRAY) for patch in patches]
