@@ -92,10 +92,11 @@ def write_clip(path: Path, frames: Iterable[Frame]) -> Path:
     tick = Fraction(1, 600)
     with path.open("wb") as file, av.open(file, "w") as container:
         stream = container.add_stream("libx264", 25, {"crf": "16", "preset": "ultrafast"})
-        stream.codec_context.time_base = tick
+        encoder = stream.codec_context
+        encoder.time_base = tick
         for index, frame in enumerate(frames):
             if index == 0:
-                stream.height, stream.width = frame.image.shape[:2]
+                encoder.height, encoder.width = frame.image.shape[:2]
             picture = av.VideoFrame.from_ndarray(frame.image, format="bgr24")
             picture.pts, picture.time_base = round(frame.time / tick), tick
             container.mux(stream.encode(picture))

@@ -5,6 +5,7 @@ import struct
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import av
 import cv2
@@ -25,6 +26,8 @@ SHORT_SIDE = 720
 
 # FFmpeg also "plays" text, pictures, and playlists that name other files and URLs.
 _CONTAINERS = {"format_whitelist": "mov,matroska,avi,mpeg,mpegts"}
+# Before version 19, PyAV refuses a file whose tags are not UTF-8 unless it is told otherwise.
+_ANY_TAGS: dict[str, Any] = {"metadata_errors": "replace"} if av.__version__ < "19" else {}
 _SHORTEST_INTERVAL = 1 / 125  # slow motion is thinned to this
 _MISSING_SECONDS = 0.25  # headers and streams may disagree by this much
 _TOO_LONG = f"longer than the limit of {MAX_SECONDS} s or {MAX_FRAMES:,} frames"
@@ -68,9 +71,7 @@ def _open(path: Path, **options: str) -> Iterator[InputContainer]:
     with (
         path.open("rb") as named,
         open(named.fileno(), "rb", closefd=False) as file,
-        av.open(
-            file, "r", container_options=_CONTAINERS | options, metadata_errors="replace"
-        ) as container,
+        av.open(file, "r", container_options=_CONTAINERS | options, **_ANY_TAGS) as container,
     ):
         yield container
 
@@ -80,10 +81,11 @@ def _survey(container: InputContainer) -> None:
     if not container.streams.video:
         raise _Unfit("holds no video")
     video = container.streams.video[0]
-    if video.codec_context is None:
+    coded = video.codec_context
+    if coded is None:
         raise _Unfit("its video codec is unknown; save it as H.264")
-    if video.width * video.height > MAX_PIXELS:
-        raise _Unfit(f"{video.width}×{video.height} is larger than 4K")
+    if coded.width * coded.height > MAX_PIXELS:
+        raise _Unfit(f"{coded.width}×{coded.height} is larger than 4K")
     pictures, first, last = 0, math.inf, -math.inf
     for packet in container.demux():
         stamp = packet.dts if packet.pts is None else packet.pts
@@ -107,9 +109,10 @@ def _survey(container: InputContainer) -> None:
 
 def _decode(container: InputContainer) -> Iterator[Frame]:
     video = container.streams.video[0]
-    if video.width * video.height > 1920 * 1088:
-        video.thread_type, video.thread_count = "AUTO", 2  # each thread holds more pictures
-    video.codec_context.options = {"max_pixels": str(MAX_PIXELS)}  # whatever the header said
+    coded = video.codec_context
+    if coded.width * coded.height > 1920 * 1088:
+        coded.thread_type, coded.thread_count = "AUTO", 2  # each thread holds more pictures
+    coded.options = {"max_pixels": str(MAX_PIXELS)}  # whatever the header said
     interval = float(1 / (video.guessed_rate or 25))
     # AVI keeps no presentation times, and what FFmpeg makes up is shuffled by B-frames.
     stamps = "dts" if container.format.name == "avi" else "pts"

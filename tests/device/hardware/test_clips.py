@@ -48,8 +48,8 @@ def encode(path, codec="libx264", *, count=40, fps=25, times=None, draw=card, pr
     tick = Fraction(1, fps if times is None else 1000)
     with av.open(str(path), "w", options=mux) as container:
         stream = container.add_stream(codec, fps, QUIET.get(codec))
-        stream.height, stream.width = draw(0).shape[:2]
-        stream.pix_fmt = "yuvj420p" if codec == "mjpeg" else "yuv420p"
+        stream.codec_context.height, stream.codec_context.width = draw(0).shape[:2]
+        stream.codec_context.pix_fmt = "yuvj420p" if codec == "mjpeg" else "yuv420p"
         stream.codec_context.time_base = tick
         if prepare:
             prepare(stream)
@@ -127,7 +127,7 @@ def test_pixels_become_square(tmp_path):
 @pytest.mark.parametrize(("transfer", "white"), [(HLG, 0.75), (PQ, 0.58)])
 def test_ten_bit_hdr_is_shown_in_standard_range(tmp_path, transfer, white):
     def hdr(stream):
-        stream.pix_fmt = "yuv420p10le"
+        stream.codec_context.pix_fmt = "yuv420p10le"
         context = stream.codec_context
         context.color_trc, context.color_primaries, context.colorspace = transfer, 9, 9
 
@@ -141,7 +141,7 @@ def test_ten_bit_hdr_is_shown_in_standard_range(tmp_path, transfer, white):
 
 def test_4k_is_scaled_down_and_streamed(tmp_path):
     def quick(stream):
-        stream.options = {"preset": "ultrafast"}
+        stream.codec_context.options = {"preset": "ultrafast"}
 
     large = cv2.resize(card(), (3840, 2160))
     path = encode(tmp_path / "clip.mp4", count=12, draw=lambda _: large, prepare=quick)
@@ -158,6 +158,13 @@ def test_a_name_is_only_a_name(tmp_path, monkeypatch, name):
     monkeypatch.chdir(tmp_path)
     encode(tmp_path / "clip.mp4", count=3).rename(name)
     assert len(list(read_clip(Path(name)))) == 3
+
+
+def test_tags_need_not_be_utf8(tmp_path):
+    path = encode(tmp_path / "clip.avi", "mjpeg", count=3)
+    assert b"Lavf" in path.read_bytes()
+    path.write_bytes(path.read_bytes().replace(b"Lavf", "Café".encode("latin-1")))
+    assert len(list(read_clip(path))) == 3
 
 
 def test_a_playlist_does_not_lead_to_other_files(tmp_path, monkeypatch):
