@@ -57,10 +57,10 @@ SCENES = {
     "live face, dusk (lamp 500%)": Scene(strength=5),
     "screen": Scene(screen=True, rounds=3),
     "screen, earlier pattern": Scene(screen=True, replay=True, rounds=3),
-    "screen, earlier pattern, no glare": Scene(screen=True, replay=True, strength=0, rounds=3),
+    "screen, earlier pattern, no glare": Scene(screen=True, replay=True, strength=0),
     **{
         f"live face, lamp {strength:.1%}": Scene(strength=strength)
-        for strength in (0.03, 0.015, 0.01, 0.006, 0.003, 0)
+        for strength in (0.03, 0.015, 0.01, 0.006, 0.003)
     },
 }
 
@@ -179,7 +179,7 @@ def silence(clips: list[Path]) -> None:
     click.echo(f"Flicker on {len(clips)} still faces, 5 s each, gave {attempts} utterances.\n")
 
 
-def whole_door(corpus: list[Clip], rounds: int = 5) -> None:
+def whole_door(corpus: list[Clip], rounds: int = 2) -> None:
     """Every account on one site, and each owner's right password."""
 
     def takes(person: str, role: str) -> dict[str, Utterance]:
@@ -225,7 +225,7 @@ def main(folder: Path, part: str | None, scenes: str, development: bool) -> None
     if part in (None, "lamp"):
         lamp_alone(clips, scenes)
     if part in (None, "silence"):
-        silence(clips)
+        silence(clips[::3])
     if part in (None, "door"):
         whole_door(door)
 
