@@ -1,18 +1,21 @@
 """What the door would have made of a clip: the one way from video to utterances on the laptop."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+
+import numpy as np
 
 from device.hardware.clips import read_clip
 from device.hardware.visit import HOLD_INTERVAL, visit
 from device.matching.matcher import Matcher
+from device.matching.study import Study
 from device.matching.verdict import Verdict
 from device.vision.frame import Frame
 from device.vision.phase import Phase, Problem
 from device.vision.spotter import Spot, Spotter
-from device.vision.tracker import FaceTracker
+from device.vision.tracker import MIN_BRIGHTNESS, FaceTracker
 from device.vision.utterance import Utterance
 from enroll_tool.mouth_view import MouthTracker
 
@@ -32,25 +35,27 @@ class Recording:
 def record(frames: Iterable[Frame], models: Path, view: str = "face") -> Recording:
     tracker = MouthTracker() if view == "mouth" else FaceTracker(models)
     spotter, spot = Spotter(), Spot(Phase.EMPTY)
-    cue_times: list[float] = []
-    now = 0.0
+    spots: list[Spot] = []
+    held = 0
 
     def ready() -> bool:
-        cue_times.append(now)
+        nonlocal held
+        held += 1
         return spot.phase is Phase.READY
 
-    def spots() -> Iterator[Spot]:
-        nonlocal now
-        for frame in visit(frames, ready):
-            now = frame.time
-            yield spotter.update(tracker.update(frame))
-        yield spotter.update(None)
+    unseen = Problem.NO_FACE
+    for frame in visit(frames, ready):
+        spot = spotter.update(tracker.update(frame))
+        spots.append(spot)
+        if len(spots) == 1 and np.percentile(frame.image[::8, ::8], 90) < MIN_BRIGHTNESS:
+            unseen = Problem.TOO_DARK  # even to find a face in
+    spots.append(spotter.update(None))
 
     offers: list[Utterance] = []
     whole: list[Utterance] = []
     void: Problem | None = None
-    states: Counter[Problem] = Counter()
-    for spot in spots():
+    hindrances: Counter[Problem] = Counter()
+    for spot in spots:
         if spot.offer:
             offers.append(spot.offer)
         if spot.ended and spot.problem:
@@ -58,12 +63,11 @@ def record(frames: Iterable[Frame], models: Path, view: str = "face") -> Recordi
         elif spot.ended:
             whole.append(offers[-1])
         elif spot.phase is not Phase.EMPTY:
-            states[spot.problem or Problem.NO_MOTION] += 1
+            hindrances[spot.problem or Problem.NO_MOTION] += 1
 
     take = max(whole, key=lambda utterance: utterance.duration, default=None)
-    problem = void or max(states, key=states.__getitem__, default=Problem.NO_FACE)
-    offset = cue_times[-1] + HOLD_INTERVAL if cue_times else 0.0
-    return Recording(tuple(offers), None if take else problem, take, offset)
+    problem = void or max(hindrances, key=hindrances.__getitem__, default=unseen)
+    return Recording(tuple(offers), None if take else problem, take, held * HOLD_INTERVAL)
 
 
 def record_clip(path: Path, models: Path, view: str = "face") -> Recording:
@@ -72,7 +76,13 @@ def record_clip(path: Path, models: Path, view: str = "face") -> Recording:
 
 def judge(matcher: Matcher, recording: Recording) -> Verdict:
     """The clip's best verdict, which grants if the door would have granted at any pause."""
-    verdicts = [matcher.judge(utterance) for utterance in recording.utterances]
-    if not verdicts:
-        return Verdict(str(recording.problem))
-    return max(verdicts, key=lambda verdict: verdict.score or 0.0)
+    return judge_by_each([matcher], recording)[0]
+
+
+def judge_by_each(matchers: Sequence[Matcher], recording: Recording) -> list[Verdict]:
+    studies = [Study(utterance) for utterance in recording.utterances]
+    silence = Verdict(str(recording.problem))
+    return [
+        max(map(matcher.decide, studies), key=lambda verdict: verdict.score or 0, default=silence)
+        for matcher in matchers
+    ]

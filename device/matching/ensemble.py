@@ -4,6 +4,8 @@ Learner r of every subunit is joined into one chain, so the paths find the subun
 all learners are scored in one matrix product and one Viterbi pass.
 """
 
+import functools
+import itertools
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,6 +17,9 @@ from device.matching.quantize import Quantized
 SOFTNESS = 0.25  # keeps a resting frame from being scaled up to look like speech
 SUBUNIT_STATES = 8  # about a syllable
 STRETCH_WEIGHT = 0.5
+# The right order must fit better, by this much a state, than the same sounds in any other.
+ORDER_LEAD = 0.08
+ORDER_WEIGHT = 2.0
 NEIGHBOURS = 5
 BACKGROUND_WEIGHT = 0.7
 MAX_STRETCH = 1.25
@@ -87,11 +92,25 @@ def scores(ensemble: Ensemble, frames: np.ndarray) -> Fit:
     emissions -= commonness(frames, ensemble.background.values)[:, None, None]
     emissions = emissions.transpose(2, 0, 1)
 
-    paths, weights = viterbi(emissions)
-    emitted = np.take_along_axis(emissions, paths[:, None], axis=1)[:, 0]
-    emitted += (weights - emitted.sum(axis=0)) / states  # every state shares the path's cost
     votes = ensemble.votes.T[subunit]
+    consensus = (emissions @ votes[:, :, None])[:, :, 0]
+    rivals = consensus[_orders(states)].transpose(1, 2, 0)
+    paths, weights = viterbi(np.concatenate([emissions, rivals], axis=2))
+
+    paths, own, (in_order, *reordered) = paths[:, :learners], weights[:learners], weights[learners:]
+    emitted = np.take_along_axis(emissions, paths[:, None], axis=1)[:, 0]
+    emitted += (own - emitted.sum(axis=0)) / states  # every state shares the path's cost
+    emitted -= ORDER_WEIGHT * max(ORDER_LEAD - (in_order - max(reordered)) / states, 0)
     return Fit((votes * emitted).sum(axis=1), (votes * paths).sum(axis=1) / (len(frames) - 1))
+
+
+@functools.lru_cache
+def _orders(states: int) -> np.ndarray:
+    """(5, states): the states in order, and then with runs of their thirds swapped."""
+    index = np.arange(states)
+    cuts = np.linspace(3, states - 3, 4).round().astype(int)
+    swaps = (np.split(index, triple) for triple in itertools.combinations(cuts, 3))
+    return np.stack([index, *(np.concatenate([a, c, b, d]) for a, b, c, d in swaps)])
 
 
 def stretches(states: np.ndarray, expected: np.ndarray) -> np.ndarray:

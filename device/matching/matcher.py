@@ -7,10 +7,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from device.matching.ensemble import fit, stretches
-from device.matching.features import timed_features
 from device.matching.identity import Likeness, Portrait
-from device.matching.patches import PATCH_SHAPE, patches_of, warp
+from device.matching.patches import PATCH_SHAPE
 from device.matching.profile import Profile
+from device.matching.study import Study
 from device.matching.verdict import Verdict
 from device.vision.utterance import Utterance
 
@@ -52,7 +52,10 @@ class Matcher:
             row[:] = profile.filter.values
 
     def judge(self, utterance: Utterance) -> Verdict:
-        match self.compare(utterance):
+        return self.decide(Study(utterance))
+
+    def decide(self, study: Study) -> Verdict:
+        match self.compare(study):
             case []:
                 return Verdict("nobody is enrolled")
             case [_, second, *_] if second.score >= 0:
@@ -64,15 +67,17 @@ class Matcher:
             case comparisons:
                 return Verdict("unknown face", comparisons[0].score)
 
-    def compare(self, utterance: Utterance) -> list[Comparison]:
+    def compare(self, study: Study) -> list[Comparison]:
         """With everyone whose face fits, or else with the nearest; the best score first."""
-        patches = patches_of(utterance.mouths)
-        likenesses = self._likenesses(patches)
+        likenesses = self._likenesses(study.portrait)
         fitting = [each for each in likenesses if each[1].psr >= self.who_threshold]
         comparisons = []
         for user, likeness in fitting or likenesses[:1]:
             profile = self.profiles[user]
-            features, frames = timed_features(warp(patches, likeness.registration))
+            # A face that does not fit has no peak to be registered by.
+            features, frames = (
+                study.features(likeness.registration) if fitting else study.features()
+            )
             found = fit(profile.ensemble, features)
             who = (likeness.psr - self.who_threshold) / WHO_UNIT
             what = (stretches(found.states, profile.expected) - profile.threshold) / WHAT_UNIT
@@ -83,14 +88,13 @@ class Matcher:
     def recognise(self, utterances: Iterable[Utterance]) -> str | None:
         """The user whose face is in these utterances, whatever they say."""
         for utterance in utterances:
-            for user, likeness in self._likenesses(patches_of(utterance.mouths))[:1]:
+            for user, likeness in self._likenesses(Study(utterance).portrait)[:1]:
                 if likeness.psr >= self.who_threshold:
                     return user
         return None
 
-    def _likenesses(self, patches: np.ndarray) -> list[tuple[str, Likeness]]:
+    def _likenesses(self, portrait: Portrait) -> list[tuple[str, Likeness]]:
         """Of the likeliest few users, the best first."""
-        portrait = Portrait(patches)
         shortlist: Iterable[int] = range(len(self._users))
         if len(self._users) > SHORTLIST:
             glimpses = portrait.glimpse(self._filters.reshape(len(self._users), -1))

@@ -14,7 +14,7 @@ _SURROUND = (1 - np.exp(-2.25 * X**2 - 3 * (Y + 0.1) ** 2)).ravel()  # the skin 
 
 
 def patches_of(mouths: np.ndarray) -> np.ndarray:
-    """An utterance's mouths, steadied and evenly lit, at half size: finer detail does not repeat."""
+    """An utterance's mouths, steadied and evenly lit, at half size: no finer detail repeats."""
     tall = mouths.reshape(-1, mouths.shape[2])
     small = cv2.resize(tall, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
     patches = _steadied(small.reshape(-1, *PATCH_SHAPE).astype(np.float32))

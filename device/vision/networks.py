@@ -1,5 +1,9 @@
 """MediaPipe's face detector and landmark network, on LiteRT with XNNPACK."""
 
+import contextlib
+import os
+import threading
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -35,10 +39,30 @@ class FaceBox:
         return cls((low + high) / 2 * tilt, max((high - low).real, (high - low).imag) * tilt)
 
 
+_announcement = threading.Lock()
+_announced = threading.Event()
+
+
+@contextlib.contextmanager
+def _first_announcement_hidden() -> Iterator[None]:
+    """LiteRT announces XNNPACK on descriptor 2, once a process, and has no switch for it."""
+    if _announced.is_set():
+        yield
+        return
+    with _announcement, os.fdopen(os.dup(2), "w") as errors, Path(os.devnull).open("w") as nowhere:
+        os.dup2(nowhere.fileno(), 2)
+        try:
+            yield
+        finally:
+            os.dup2(errors.fileno(), 2)
+            _announced.set()
+
+
 class _Network:
     def __init__(self, models: Path, name: str) -> None:
         self._interpreter = Interpreter(model_content=read_model(models, name), num_threads=1)
-        self._interpreter.allocate_tensors()
+        with _first_announcement_hidden():
+            self._interpreter.allocate_tensors()
         self._input = self._interpreter.get_input_details()[0]["index"]
         self._outputs = [output["index"] for output in self._interpreter.get_output_details()]
 

@@ -26,7 +26,7 @@ from device.vision.sighting import (
     Sighting,
 )
 
-LANDMARK_INTERVAL = 0.3  # seconds
+LANDMARK_INTERVAL = 0.4  # seconds
 MIN_EYE_SPAN = 36  # frame pixels
 MIN_BRIGHTNESS = 30  # grey levels
 MAX_TURN = 35  # degrees from facing the camera
@@ -37,7 +37,7 @@ _MAX_GAP = 0.5  # seconds without a frame, in which a face could be swapped unse
 _DRIFT_TIME = 1.0  # seconds for the pose to give way to the landmarks
 _FOLLOWED = 0.3  # the most misfit at which the pixels alone are trusted
 _UNCHANGED = 0.2  # the most misfit at which a swap need not be looked for
-_SAME_FACE = 0.83  # the least likeness between one frame and the next
+_SAME_FACE = 0.76  # the least likeness between one frame and the next
 
 _NOSE_BASE_POINTS = [2, 97, 98, 164, 326, 327]
 _BROW, _UPPER_LIP = 9, 164
@@ -53,13 +53,13 @@ class _Surroundings:
 
     def __init__(self, image: np.ndarray, pose: Pose) -> None:
         height, width = image.shape[:2]
-        centre, reach = pose.place(_CENTRE), abs(pose.step) * 1.25 * EYE_SPAN
+        centre, reach = pose.place(_CENTRE), abs(pose.step) * 1.15 * EYE_SPAN
         left = min(max(int(centre.real - reach), 0), width - 1) & ~7
         top = min(max(int(centre.imag - reach), 0), height - 1) & ~7
         right, bottom = max(int(centre.real + reach), 1), max(int(centre.imag + reach), 1)
         self._fine = cv2.cvtColor(image[top:bottom, left:right], cv2.COLOR_BGR2GRAY)
         shrink = 1
-        while abs(pose.step) / shrink > 3:  # sampling more sparsely would alias
+        while abs(pose.step) / shrink > 2.4:  # sampling more sparsely would alias
             self._fine, shrink = cv2.pyrDown(self._fine), shrink * 2
         self._to_fine = Pose(complex(left, top), shrink).inverse()
         # The same blur in face pixels at any distance.

@@ -14,7 +14,7 @@ from enroll_tool.evaluation.manifest import Clip
 from enroll_tool.evaluation.method import split_failures
 from enroll_tool.evaluation.protocol import Account, Outcome, Probe, Trial
 from enroll_tool.evaluation.workers import Workers
-from enroll_tool.recording import judge
+from enroll_tool.recording import judge_by_each
 from enroll_tool.training.enrolment import EnrolmentError, enrol
 
 
@@ -46,7 +46,7 @@ class Profiles:
     def score(self, probes: Sequence[Probe], accounts: Sequence[Account]) -> list[list[Outcome]]:
         matchers = [self.matcher([account]) for account in accounts]
         recordings = map(self.footage.recording, probes)
-        return [[_outcome(judge(each, recording)) for each in matchers] for recording in recordings]
+        return [list(map(_outcome, judge_by_each(matchers, each))) for each in recordings]
 
     def findings(self, trials: Sequence[Trial]) -> dict[str, float]:
         return {}

@@ -8,16 +8,14 @@ from enum import StrEnum
 
 from enroll_tool.training.password import Password
 
-PRIOR = -0.02
-TAKES_WEIGHT = 0.65
-BACKGROUND_ALLOWANCE = 0.015
+PRIOR = -0.03
+TAKES_WEIGHT = 0.8
+BACKGROUND_ALLOWANCE = 0.02  # without decoys every score runs higher, wrong ones too
 WEAK_SURCHARGE = 0.02
-CLEARANCE = 0.0
-HEADROOM = 0.07
 
-MIN_GAP = 0.05
-FAIR_STATES, STRONG_STATES = 24, 50
-FAIR_GAP, STRONG_GAP = 0.12, 0.18
+MIN_GAP = 0.08
+FAIR_STATES, STRONG_STATES = 24, 44
+FAIR_GAP, STRONG_GAP = 0.13, 0.18
 
 
 class Strength(StrEnum):

@@ -74,7 +74,7 @@ def _boost(
 
 
 def _within(frames: np.ndarray, subspaces: np.ndarray) -> np.ndarray:
-    """(n, states, axes) frames as each of (learners, axes) sees them: (learners, n, states, axes)."""
+    """(n, states, axes) frames within (learners, axes) subspaces, with learners in front."""
     gains = np.moveaxis(subspace_gain(frames, subspaces.astype(np.float32)), -1, 0)
     return frames * subspaces[:, None, None] * gains[..., None]
 

@@ -11,6 +11,7 @@ from enroll_tool.training.password import Password
 
 SAME_PERSON = 8.75  # PSR between two single utterances
 UNLIKE = 0.14  # by which a held-out take may score below the median
+MISFILED = 0.04  # and a held-out decoy above it
 
 
 def strangers(takes: Sequence[np.ndarray], decoys: Sequence[np.ndarray]) -> np.ndarray:
@@ -28,5 +29,5 @@ def odd_takes(password: Password) -> np.ndarray:
 
 
 def decoys_of_the_password(password: Password) -> np.ndarray:
-    """A decoy that beats the takes is a take in the wrong folder, and would spoil the background."""
-    return password.decoys > np.median(password.takes)
+    """A decoy that beats the takes is a take in the wrong folder."""
+    return password.decoys > np.median(password.takes) + MISFILED

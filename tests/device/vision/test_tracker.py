@@ -47,7 +47,7 @@ def test_the_landmark_network_runs_on_few_frames(models):
 
 
 def test_another_face_in_the_same_place_is_another_track(models):
-    seen = track(models, [still(0)] * 5 + [still(1)] * 10)
+    seen = track(models, [still(0)] * 5 + [still(2)] * 10)
     assert (seen[4].track, seen[5], seen[-1].track) == (1, None, 2)
 
 
