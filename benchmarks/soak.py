@@ -14,7 +14,6 @@ from contextlib import closing
 from pathlib import Path
 
 import click
-from enroll_tool.training.enrolment import enrol
 
 from device.access.journal import Journal
 from device.link.roster import Member, Roster
@@ -22,6 +21,7 @@ from enroll_tool.drawn_faces import PEOPLE, perform
 from enroll_tool.face_models import ensure_models
 from enroll_tool.recording import record
 from enroll_tool.simulation import Simulation
+from enroll_tool.training.enrolment import enrol
 
 OWNER, STRANGER = PEOPLE[:2]
 PASSWORD = "open up"
@@ -66,11 +66,11 @@ def main(frames):
                 # These two are the simulation's records, which a real door does not keep.
                 door.events.clear()
                 door.board.histories.clear()
+            journal.flush()  # or a file that it is writing would be counted
             samples.append(footprint())
             print(f"{door.frames:8,}  {samples[-1][0]:6.1f}  {samples[-1][1]:11}", flush=True)
     growth = max(memory for memory, _ in samples[1:]) - samples[1][0]
-    # One more may be open at the moment of looking, while the journal writes.
-    leaked = min(count for _, count in samples[-3:]) - min(count for _, count in samples[1:4])
+    leaked = max(count for _, count in samples[1:]) - samples[1][1]
     print(f"{dict(tally)}\ngrowth: {growth:.1f} MB, {leaked} descriptors")
     sys.exit(growth > ALLOWED_GROWTH_MB or leaked > 0)
 

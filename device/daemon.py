@@ -101,6 +101,7 @@ def stick_done(config: Config, result: str) -> None:
 def main() -> None:
     # One core is enough, and idle workers of a BLAS pool would spin on the others.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    os.environ.setdefault("OPENCV_LOG_LEVEL", "ERROR")  # or it warns at each try of a lost webcam
     try:
         lipgated(prog_name="lipgated")
     except (LipgateError, OSError) as error:

@@ -93,7 +93,8 @@ class GuardedRelay:
         self._guard.kill()
         self._answers.close()
         if self._guard.wait():  # it may have left the pin high, which a new one will not
-            subprocess.run(self._command, input=b"", capture_output=True, timeout=_PATIENCE)
+            with contextlib.suppress(subprocess.TimeoutExpired):  # the stop hook is still to come
+                subprocess.run(self._command, input=b"", capture_output=True, timeout=_PATIENCE)
 
 
 def _guard(relay: TimedRelay) -> None:
