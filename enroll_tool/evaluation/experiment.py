@@ -73,9 +73,9 @@ def run(
     def by_alteration(names: Sequence[str]) -> dict[str, list[Trial]]:
         return {name: [each for each in harder if each.probe.alteration == name] for name in names}
 
-    attempts = []
+    attempts, first_trials = [], [trial for trial in trials if trial.probe.clip.session == 1]
     if isinstance(enrolled, Profiles):  # the papers verify a claim, and search no roster
-        attempts = try_rosters(enrolled, accounts, first_session, workers)
+        attempts = try_rosters(enrolled, accounts, first_trials, workers)
     return Experiment(
         method.note,
         accounts,
@@ -84,7 +84,7 @@ def run(
         by_alteration(condition_names),
         by_alteration(attack_names),
         attempts,
-        enrolled.findings([trial for trial in trials if trial.probe.clip.session == 1]),
+        enrolled.findings(first_trials),
     )
 
 

@@ -6,7 +6,6 @@ from functools import partial
 
 from device.matching.matcher import Matcher
 from device.matching.profile import Profile
-
 from device.matching.verdict import Verdict
 from device.vision.utterance import Utterance
 from enroll_tool.evaluation.footage import Footage

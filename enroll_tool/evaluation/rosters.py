@@ -1,5 +1,6 @@
 """What a door with many users does, by the real matcher on real rosters."""
 
+import itertools
 import random
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,7 +8,7 @@ from functools import partial
 
 from enroll_tool.evaluation.manifest import Clip
 from enroll_tool.evaluation.product import Profiles
-from enroll_tool.evaluation.protocol import Account, Case, Probe
+from enroll_tool.evaluation.protocol import Account, Case, Probe, Trial
 from enroll_tool.evaluation.workers import Workers
 from enroll_tool.recording import judge
 
@@ -24,11 +25,18 @@ class Attempt:
 
 
 def try_rosters(
-    enrolled: Profiles, accounts: Sequence[Account], tests: Sequence[Clip], workers: Workers
+    enrolled: Profiles, accounts: Sequence[Account], trials: Sequence[Trial], workers: Workers
 ) -> list[Attempt]:
+    """The protocol's trials are the rosters of one already."""
+    single = [
+        Attempt(1, trial.probe.clip, trial.case is Case.GENUINE, trial.wrong)
+        for trial in trials
+        if trial.case not in (Case.A, Case.NEAR)
+    ]
+    tests = list(dict.fromkeys(trial.probe.clip for trial in trials))
     people = list(dict.fromkeys(clip.person for clip in tests))
     work = partial(_attempts_of, enrolled, accounts, tests)
-    return [each for attempts in workers.map("Trying rosters", work, people) for each in attempts]
+    return list(itertools.chain(single, *workers.map("Trying rosters", work, people)))
 
 
 def _attempts_of(
@@ -51,7 +59,7 @@ def _attempts_of(
         }
 
     attempts = []
-    for size in SIZES:
+    for size in SIZES[1:]:
         for first in range(0, len(others) - size + 1, size):
             users = granted(others[first : first + size], own)
             attempts += [

@@ -6,15 +6,15 @@ import shutil
 
 import pytest
 from click.testing import CliRunner
+
 from device.matching.matcher import Matcher
 from device.matching.profile import Profile
-from enroll_tool.training.enrolment import enrol
-
 from enroll_tool.cli.main import main
 from enroll_tool.drawn_faces import PEOPLE, perform, photo, write_clip
 from enroll_tool.evaluation import footage
 from enroll_tool.evaluation.methods import METHODS
 from enroll_tool.recording import judge, record_clip
+from enroll_tool.training.enrolment import enrol
 
 PASSWORD, WRONG = "open sesame", "fluffy walrus"
 ROWS = [
@@ -84,7 +84,7 @@ def test_the_table_json_and_report_agree(corpus):
     assert [failure["person"] for failure in figures["failures_to_enrol"]] == ["bo"]
     assert figures["conditions"]["15-fps"]["frr"]["errors"] == 0
     assert [attack["granted"]["errors"] for attack in figures["attacks"].values()] == [0, 0]
-    assert figures["rosters"][0]["false_accepts"]["trials"] == 2
+    assert figures["rosters"][0]["false_accepts"]["trials"] == 4
     for text in (table, (corpus / "report.html").read_text()):
         assert all(part in text for part in ("1 of 4 clips", "15-fps", "face-swap", "0/2"))
 

@@ -9,7 +9,7 @@ from device.errors import LipgateError
 from device.matching.verdict import Verdict
 from enroll_tool.evaluation import experiment, rosters
 from enroll_tool.evaluation.manifest import Clip
-from enroll_tool.evaluation.protocol import Case, Outcome, accounts_of
+from enroll_tool.evaluation.protocol import Case, Outcome, Probe, Trial, accounts_of
 from enroll_tool.evaluation.report import page
 from enroll_tool.evaluation.summary import summarise
 from enroll_tool.evaluation.workers import Workers
@@ -118,8 +118,17 @@ def test_a_stranger_meets_every_other_person_once_at_each_roster_size(monkeypatc
     accounts = accounts_of(
         clip("", p, phrase, "enrol") for p in people for phrase in ("open", "up")
     )
-    tests = [clip("", person) for person in people]
-    attempts = rosters.try_rosters(Lookalikes(dict.fromkeys(accounts)), accounts, tests, Workers())
+    trials = [
+        Trial(
+            account,
+            Probe(clip("", person)),
+            Outcome("", granted=bool(judge([account.person], person).user)),
+        )
+        for account in accounts
+        if account.phrase == "open"
+        for person in people
+    ]
+    attempts = rosters.try_rosters(Lookalikes(dict.fromkeys(accounts)), accounts, trials, Workers())
 
     one, five, many = summarise(
         "", "", experiment.Experiment("", [], {}, [], {}, {}, attempts, {})
