@@ -1,6 +1,7 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+PEERS := $(VENV)-peers
 
 .PHONY: demo test bench
 
@@ -13,6 +14,11 @@ test: $(VENV)/.installed-dev
 	$(BIN)/mypy
 	$(BIN)/pytest -q -n auto
 
+# CORPUS=folder times real video in the place of drawn faces.
+bench: $(VENV)/.installed-dev $(PEERS)/.installed
+	$(BIN)/python -m benchmarks.speed --peers $(PEERS)/bin/python $(if $(CORPUS),--corpus "$(CORPUS)")
+	$(BIN)/python -m benchmarks.usb
+
 $(VENV)/.installed: pyproject.toml
 	$(PYTHON) -m venv $(VENV)
 	$(BIN)/pip install -q -e .
@@ -20,4 +26,10 @@ $(VENV)/.installed: pyproject.toml
 
 $(VENV)/.installed-dev: $(VENV)/.installed
 	$(BIN)/pip install -q -e '.[dev,mqtt,osdp]'
+	touch $@
+
+# MediaPipe 0.10.21 has no wheel for Python 3.13.
+$(PEERS)/.installed: benchmarks/peers.txt
+	$(PYTHON) -m venv $(PEERS)
+	$(PEERS)/bin/pip install -q -r $<
 	touch $@

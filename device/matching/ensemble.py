@@ -15,11 +15,8 @@ from device.matching.hmm import viterbi
 from device.matching.quantize import Quantized
 
 SOFTNESS = 0.25  # keeps a resting frame from being scaled up to look like speech
-SUBUNIT_STATES = 8  # about a syllable
-STRETCH_WEIGHT = 0.5
-# The right order must fit better, by this much a state, than the same sounds in any other.
-ORDER_LEAD = 0.08
-ORDER_WEIGHT = 2.0
+STRETCH_STATES = 12  # under a Hann window, so about a subunit counts
+STRETCH_WEIGHT = 0.7
 NEIGHBOURS = 5
 BACKGROUND_WEIGHT = 0.7
 MAX_STRETCH = 1.25
@@ -48,6 +45,8 @@ class Fit:
     """(states,) how much better each state matches its frames than the background does."""
     places: np.ndarray
     """(states,) where each state fell, as a share of the utterance."""
+    lead: float
+    """How much better, a state, the right order fits than the same sounds in any other."""
 
 
 def soften(vectors: np.ndarray) -> np.ndarray:
@@ -100,8 +99,8 @@ def scores(ensemble: Ensemble, frames: np.ndarray) -> Fit:
     paths, own, (in_order, *reordered) = paths[:, :learners], weights[:learners], weights[learners:]
     emitted = np.take_along_axis(emissions, paths[:, None], axis=1)[:, 0]
     emitted += (own - emitted.sum(axis=0)) / states  # every state shares the path's cost
-    emitted -= ORDER_WEIGHT * max(ORDER_LEAD - (in_order - max(reordered)) / states, 0)
-    return Fit((votes * emitted).sum(axis=1), (votes * paths).sum(axis=1) / (len(frames) - 1))
+    places = (votes * paths).sum(axis=1) / (len(frames) - 1)
+    return Fit((votes * emitted).sum(axis=1), places, float(in_order - max(reordered)) / states)
 
 
 @functools.lru_cache
@@ -120,7 +119,8 @@ def stretches(states: np.ndarray, expected: np.ndarray) -> np.ndarray:
     overlap, because a wrong sound can straddle two subunits.
     """
     surplus = states - expected
-    length = min(SUBUNIT_STATES, len(states))
-    local = np.convolve(surplus, np.full(length, 1 / length, np.float32), "valid")
+    length = min(STRETCH_STATES, len(states))
+    window = np.hanning(length + 2)[1:-1].astype(np.float32)
+    local = np.convolve(surplus, window / window.sum(), "valid")
     local = np.pad(local, (length // 2, (length - 1) // 2), "edge")
     return states.mean() + STRETCH_WEIGHT * (local - surplus.mean())

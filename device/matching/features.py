@@ -9,12 +9,11 @@ from device.matching.patches import X, Y
 
 DCT_ORDER = 13  # a 13 × 13 triangle: 91 coefficients
 FLOW_ORDER = 7
-FEATURES = 3 * DCT_ORDER * (DCT_ORDER + 1) // 2 + 3 * FLOW_ORDER * (FLOW_ORDER + 1)
+FEATURES = DCT_ORDER * (DCT_ORDER + 1) + 2 * FLOW_ORDER * (FLOW_ORDER + 1)
 
 DRIFT_FRAMES = 3.0  # the Gaussian below whose pace a change is not speech
 VELOCITY_WEIGHT = 3.0
-POSTURE_WEIGHT = 0.3
-FLOW_WEIGHT = 0.025
+FLOW_WEIGHT = 0.05
 LOPSIDED_WEIGHT = 0.5  # speech is nearly symmetric; side light, roll and yaw are not
 PAUSE_SPEED = 0.3  # of the utterance's brisk speed
 
@@ -97,7 +96,7 @@ def _gaussian(length: int, sigma: float, stride: int) -> np.ndarray:
 
 
 def describe(patches: np.ndarray) -> np.ndarray:
-    """(frames, FEATURES / 3): each patch's appearance and displacement."""
+    """(frames, FEATURES / 2): each patch's appearance and displacement."""
     return np.hstack([appearance(patches), FLOW_WEIGHT * displacement(patches)])
 
 
@@ -118,16 +117,15 @@ def resample(track: np.ndarray, places: np.ndarray) -> np.ndarray:
 
 
 def dynamics(coefficients: np.ndarray) -> np.ndarray:
-    """A description as (frames, FEATURES): quick change, velocity and posture.
+    """A description as (frames, FEATURES): its quick change and its velocity.
 
     Speech lives in the quick change. Light, pose and mood drift slowly, so they fall out of it.
     The whole is scaled to unit energy, so a timid take matches a bold one.
     """
     quick = coefficients - _smooth(coefficients, DRIFT_FRAMES)
     velocity = np.gradient(coefficients, axis=0)
-    posture = coefficients - coefficients.mean(axis=0)
     energy = np.sqrt((quick**2).sum() / len(quick)) + 1e-6
-    return np.hstack([quick, VELOCITY_WEIGHT * velocity, POSTURE_WEIGHT * posture]) / energy
+    return np.hstack([quick, VELOCITY_WEIGHT * velocity]) / energy
 
 
 def timed_features(patches: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

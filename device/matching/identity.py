@@ -18,6 +18,7 @@ VIEWS = [
     about_centre(np.array([[zoom, shear], [0, zoom * squash]]))
     for zoom, squash, shear in itertools.product((1, 0.92, 1.08), (1, 0.9, 1.1), (0, -0.08, 0.08))
 ]
+VIEW_GAIN = 1.08  # by which another view must beat the plain one, or it is only noise
 _GLIMPSE_VIEWS = [0, 3, 6, 9, 18]  # the plain view, and each zoom or squash alone
 _GLIMPSE_SHIFTS = list(itertools.product(range(-3, 4), range(-2, 3)))
 _WINDOW = (np.outer(*(np.hanning(n + 2)[1:-1] for n in PATCH_SHAPE)) ** 0.3).astype(np.float32)
@@ -74,10 +75,22 @@ class Portrait:
         """Against one filter of PATCH_SHAPE, in the view that suits it best."""
         response = spectra(filter_)
         search = correlate(self._view_spectra, response)
-        view, row, column = np.unravel_index(search.argmax(), search.shape)
+        peaks = search.max(axis=(1, 2))
+        view = int(peaks.argmax()) if peaks.max() > VIEW_GAIN * peaks[0] else 0
         registration = VIEWS[view].copy()
-        registration[:, 2] -= column - PATCH_SHAPE[1] // 2, row - PATCH_SHAPE[0] // 2
+        registration[:, 2] -= _peak_offset(search[view])
         planes = correlate(spectra(framed(warp(self._textures, VIEWS[view]))), response)
         ratios = peak_to_sidelobe(planes)
         psr = min(ratios.mean(), ratios.min() + WORST_MOMENT_SLACK)
         return Likeness(float(psr), registration, planes)
+
+
+def _peak_offset(plane: np.ndarray) -> np.ndarray:
+    """(x, y) of the peak from the plane's centre, to a fraction of a pixel by fitting parabolas."""
+    row, column = divmod(int(plane.argmax()), plane.shape[1])
+    offsets = []
+    for line, place in (plane[row], column), (plane[:, column], row):
+        before, peak, after = line.take([place - 1, place, place + 1], mode="wrap").tolist()
+        fraction = (after - before) / (2 * (2 * peak - before - after) + 1e-9)
+        offsets.append(place + fraction - len(line) // 2)
+    return np.array(offsets)

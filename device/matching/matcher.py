@@ -19,8 +19,9 @@ WHO_THRESHOLD = 11.0  # PSR
 # e in the roster's size keeps false accepts per attempt level.
 ROSTER_MARGIN = 0.6
 # A point of score, in each gate's own units.
-WHO_UNIT = 2.0
+WHO_UNIT = 1.5
 WHAT_UNIT = 0.05
+OUT_OF_ORDER = -0.1  # the best that the right sounds in a wrong order can score
 SHORTLIST = 6
 
 
@@ -38,7 +39,9 @@ class Comparison:
 
     @property
     def score(self) -> float:
-        score = float(np.minimum(self.who, self.what.min()))
+        """The lesser margin; where both gates fail, the sum of their shortfalls."""
+        margins = np.array([self.who, self.what.min()])
+        score = float(margins.min() + np.minimum(margins.max(), 0))
         return score if math.isfinite(score) else -math.inf
 
 
@@ -81,6 +84,8 @@ class Matcher:
             found = fit(profile.ensemble, features)
             who = (likeness.psr - self.who_threshold) / WHO_UNIT
             what = (stretches(found.states, profile.expected) - profile.threshold) / WHAT_UNIT
+            if not found.lead >= profile.lead:
+                what = np.minimum(what, OUT_OF_ORDER)
             fell = np.interp(found.places, np.linspace(0, 1, len(frames)), frames)
             comparisons.append(Comparison(user, likeness, who, what, fell))
         return sorted(comparisons, key=lambda comparison: -comparison.score)

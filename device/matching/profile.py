@@ -13,7 +13,7 @@ from device.matching.quantize import Quantized
 
 # Raise this with any change to patches, features or scoring: a profile is tied to all three.
 VERSION = 1
-MAX_BYTES = 400_000
+MAX_BYTES = 200_000
 
 
 class ProfileError(LipgateError):
@@ -29,6 +29,8 @@ class Profile:
     """(states,) float32: what each state scores on a take that it was not trained on."""
     threshold: float
     """The least that any stretch of the password may score."""
+    lead: float
+    """The least by which the right order must beat the others."""
 
     def to_bytes(self) -> bytes:
         ensemble = self.ensemble
@@ -37,7 +39,7 @@ class Profile:
             "votes": ensemble.votes,
             "bounds": ensemble.bounds,
             "expected": self.expected,
-            "threshold": np.array([self.threshold], np.float32),
+            "thresholds": np.array([self.threshold, self.lead], np.float32),
         }
         matrices = self.filter, ensemble.projection, ensemble.background, ensemble.means
         for name, matrix in zip(_QUANTIZED, matrices, strict=True):
@@ -58,7 +60,7 @@ class Profile:
         ensemble = Ensemble(
             projection, background, means, subspaces, stored["votes"], stored["bounds"]
         )
-        return cls(filter_, ensemble, stored["expected"], stored["threshold"].item())
+        return cls(filter_, ensemble, stored["expected"], *stored["thresholds"].tolist())
 
 
 _QUANTIZED = "filter", "projection", "background", "means"
@@ -75,7 +77,7 @@ def _is_sound(stored: dict[str, np.ndarray]) -> bool:
         "votes": (np.float32, (learners, subunits)),
         "bounds": (np.int32, (subunits + 1,)),
         "expected": (np.float32, (states,)),
-        "threshold": (np.float32, (1,)),
+        "thresholds": (np.float32, (2,)),
     }
     shapes = PATCH_SHAPE, (axes, FEATURES), (frames, axes), (learners, states, axes)
     for name, shape in zip(_QUANTIZED, shapes, strict=True):

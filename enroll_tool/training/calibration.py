@@ -8,12 +8,15 @@ from enum import StrEnum
 
 from enroll_tool.training.password import Password
 
-PRIOR = -0.03
-TAKES_WEIGHT = 0.8
-BACKGROUND_ALLOWANCE = 0.02  # without decoys every score runs higher, wrong ones too
+# Chosen on the even-numbered accounts of the corpora: see docs/method.md.
+PRIOR = -0.007
+TAKES_WEIGHT = 0.7
+BACKGROUND_ALLOWANCE = 0.03  # without decoys every score runs higher, wrong ones too
 WEAK_SURCHARGE = 0.02
+MOST_LEAD = 0.07
+LEAD_SHARE = 0.5
 
-MIN_GAP = 0.08
+MIN_GAP = 0.08  # below which a password cannot be told from other speech
 FAIR_STATES, STRONG_STATES = 24, 44
 FAIR_GAP, STRONG_GAP = 0.13, 0.18
 
@@ -41,3 +44,8 @@ def threshold(password: Password) -> float:
     background = len(password.ensemble.background.codes) / len(password.expected)
     level = PRIOR + TAKES_WEIGHT * typical - BACKGROUND_ALLOWANCE * math.log(background)
     return level + WEAK_SURCHARGE * (strength(password) is Strength.WEAK)
+
+
+def lead(password: Password) -> float:
+    """Less is asked of a password that repeats itself, and so sounds alike in any order."""
+    return min(MOST_LEAD, password.lead - (1 - LEAD_SHARE) * max(abs(password.lead), MOST_LEAD))

@@ -67,12 +67,10 @@ def enrol(
         require_takes()
         patches = registered([*right.values(), *other.values()])
         password = train_password(patches[: len(right)], patches[len(right) :], words)
-        if (odd := screening.odd_takes(password)).any():
-            leave_out(right, odd, "unlike the others")
-        elif (misfiled := screening.decoys_of_the_password(password)).any():
-            leave_out(other, misfiled, "too like the password")
-        else:
+        odd = screening.odd_takes(password)
+        if not odd.any():
             break
+        leave_out(right, odd, "unlike the others")
 
     seconds = np.median([takes[name].duration for name in right])
     if seconds < MIN_SECONDS or not calibration.gap(password) >= calibration.MIN_GAP:
@@ -81,11 +79,8 @@ def enrol(
             "mouth the same, longer phrase in each",
             rejected,
         )
-    profile = Profile(
-        Quantized.of(identity_filter(patches)),
-        password.ensemble,
-        password.expected,
-        float(np.float32(calibration.threshold(password))),
-    )
+    limits = np.array([calibration.threshold(password), calibration.lead(password)], np.float32)
+    filter_ = Quantized.of(identity_filter(patches))
+    profile = Profile(filter_, password.ensemble, password.expected, *limits.tolist())
     kept_takes, kept_decoys = {n: takes[n] for n in right}, {n: decoys[n] for n in other}
     return Enrolment(profile, kept_takes, kept_decoys, rejected, calibration.strength(password))

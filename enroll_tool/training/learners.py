@@ -8,7 +8,7 @@ import numpy as np
 from device.matching.ensemble import subspace_gain
 from enroll_tool.training.boosting import boost, random_subspace
 
-ROUNDS = 8
+ROUNDS = 6  # keeps the longest password's profile under 150 kB
 SUBSPACE_SHARE = 0.7
 EVEN_WEIGHT = 0.7  # boosting may not rest a whole learner on one odd take
 

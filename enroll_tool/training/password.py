@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from device.matching.ensemble import Ensemble, fit, paced, soften, stretches
+from device.matching.ensemble import Ensemble, Fit, fit, paced, soften, stretches
 from device.matching.features import lip_features
 from device.matching.quantize import Quantized
 from enroll_tool.training.augment import nuisance, scrambles
@@ -24,8 +24,8 @@ class Password:
     """(states,) mean scores of the takes, each held out in turn."""
     takes: np.ndarray
     """The score of each take, held out."""
-    decoys: np.ndarray
-    """The score of each decoy, held out."""
+    lead: float
+    """The held-out takes' mean lead over other orders of their sounds."""
     scrambles: np.ndarray
     """The scores of takes that were reversed or put out of order."""
 
@@ -52,12 +52,11 @@ def train_password(
     wrong = np.stack([placed(each) for group in (other, *scrambled) for each in group])
     learners = boost_subunits(aligned, wrong, bounds, rng)
 
-    def ensemble(without_take: int | None = None, without_decoy: int | None = None) -> Ensemble:
+    def ensemble(without_take: int | None = None) -> Ensemble:
         projection = whole if without_take is None else chain.projection(without_take)
         aligned = soften(chain.placed @ projection)
         own = aligned[np.arange(len(takes)) != without_take].mean(axis=0)
-        speech = [each for index, each in enumerate(other) if index != without_decoy]
-        frames = np.concatenate([own, *(soften(each @ projection) for each in speech)])
+        frames = np.concatenate([own, *(soften(each @ projection) for each in other)])
         thinned = np.linspace(0, len(frames) - 1, min(len(frames), MAX_BACKGROUND_FRAMES))
         return Ensemble(
             Quantized.of(projection.T),
@@ -69,16 +68,16 @@ def train_password(
         )
 
     folds = [ensemble(without_take=index) for index in range(len(takes))]
-    held_out = [fit(fold, take).states for fold, take in zip(folds, right, strict=True)]
-    expected = np.mean(held_out, axis=0)
+    held_out = [fit(fold, take) for fold, take in zip(folds, right, strict=True)]
+    expected = np.mean([each.states for each in held_out], axis=0)
 
-    def scores(fits: Sequence[np.ndarray]) -> np.ndarray:
-        return np.array([stretches(states, expected).min() for states in fits])
+    def scores(fits: Sequence[Fit]) -> np.ndarray:
+        return np.array([stretches(each.states, expected).min() for each in fits])
 
     return Password(
         ensemble(),
         expected,
         scores(held_out),
-        scores([fit(ensemble(without_decoy=i), each).states for i, each in enumerate(other)]),
-        scores([fit(folds[i], each).states for i, group in enumerate(scrambled) for each in group]),
+        float(np.mean([each.lead for each in held_out])),
+        scores([fit(folds[i], each) for i, group in enumerate(scrambled) for each in group]),
     )

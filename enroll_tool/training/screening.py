@@ -11,7 +11,6 @@ from enroll_tool.training.password import Password
 
 SAME_PERSON = 8.75  # PSR between two single utterances
 UNLIKE = 0.14  # by which a held-out take may score below the median
-MISFILED = 0.04  # and a held-out decoy above it
 
 
 def strangers(takes: Sequence[np.ndarray], decoys: Sequence[np.ndarray]) -> np.ndarray:
@@ -26,8 +25,3 @@ def strangers(takes: Sequence[np.ndarray], decoys: Sequence[np.ndarray]) -> np.n
 
 def odd_takes(password: Password) -> np.ndarray:
     return password.takes < np.median(password.takes) - UNLIKE
-
-
-def decoys_of_the_password(password: Password) -> np.ndarray:
-    """A decoy that beats the takes is a take in the wrong folder."""
-    return password.decoys > np.median(password.takes) + MISFILED

@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from device.matching.ensemble import SUBUNIT_STATES
-
+SUBUNIT_STATES = 8  # about a syllable
 MIN_STATES = 4
 
 
