@@ -56,7 +56,7 @@ class AuditLog:
             if self._loss:
                 events = [(*events[0][:2], self._loss), *events]
             rows = (
-                (time, trusted, event.kind, event.user, event.reason and event.reason[:MAX_REASON])
+                (time, trusted, event.kind, event.user, event.reason and _storable(event.reason))
                 for time, trusted, event in events
             )
             with database:
@@ -118,3 +118,8 @@ class AuditLog:
             return f"damaged, and cannot be moved: {error.strerror}"
         self._loss = Event(Kind.FAULT, reason=f"log: damaged, and set aside as {kept.name}")
         return f"damaged; it is now {kept.name}, and a new log is begun"
+
+
+def _storable(reason: str) -> str:
+    """A reason may quote a file name, which need not be the UTF-8 that SQLite demands."""
+    return reason[:MAX_REASON].encode(errors="replace").decode()

@@ -115,3 +115,10 @@ def test_events_wait_in_bounded_memory_for_the_disk_to_mend(path, monkeypatch):
     lost = sum(int(event.reason.split()[1]) for event in events if event.kind is Kind.FAULT)
     assert journal.fault is None
     assert len(kept) <= 20 and kept[-1] == "99" and len(kept) + lost == 100
+
+
+def test_a_file_name_that_is_not_utf8_does_not_end_the_journal(path):
+    with closing(Journal(path.parent)) as journal:
+        journal.record(0, True, Event(Kind.FAULT, reason="camera: caf\udce9.mp4"))
+        journal.record(*GRANT)
+    assert everything(path) == [Event(Kind.FAULT, reason="camera: caf?.mp4"), GRANT[2]]
