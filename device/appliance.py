@@ -132,7 +132,7 @@ class _Appliance:
         reader = Reader(config.paths.models, controller, config.fitted_lamp)
         store = Store(config.paths.link)
         try:
-            controller.prepare(store.roster())()
+            store.resume(controller.prepare)()
         except LipgateError as error:  # a push mends it
             controller.fault("roster", str(error))
         self._loop = loop = FrameLoop(reader, controller, pins, clock)

@@ -58,6 +58,14 @@ class Store:
             raise LinkError(self.damage)
         return Roster()
 
+    def resume(self, prepare: Callable[[Roster], records.T]) -> records.T:
+        """Hand the stored roster to `prepare`, which may object to it after an upgrade."""
+        try:
+            return prepare(self.roster())
+        except LipgateError as error:
+            self.damage = str(error)
+            raise
+
     def accept(
         self, envelope: records.Buffer, prepare: Callable[[Roster], records.T]
     ) -> tuple[Update, records.T]:

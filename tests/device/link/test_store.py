@@ -1,17 +1,21 @@
 import errno
 import hashlib
 import shutil
+from dataclasses import replace
 from itertools import count
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from device.errors import LipgateError
 from device.link import store as module
+from device.link.clerk import Clerk
 from device.link.errors import LinkError
 from device.link.keys import PrivateKey
 from device.link.roster import Member, Roster
 from device.link.store import Store
+from tests.usb.bare_door import UNSCORABLE, BareDoor
 from tests.usb.power_cut import survives
 from tests.usb.provision import provision, sealed
 
@@ -136,6 +140,17 @@ def test_a_damaged_roster_is_repaired_by_the_same_one_but_not_by_an_older(tmp_pa
         store.accept(older, lambda roster: None)
     store.accept(same, lambda roster: None)
     assert admitted(tmp_path) == "a"
+
+
+def test_a_door_that_cannot_score_its_stored_roster_does_not_claim_to_be_up_to_date(tmp_path):
+    store = provision(tmp_path, Roster(members=(Member("a", "Ann", UNSCORABLE),)), SITE)
+    store.commit(replace(store.trust, holding=replace(store.trust.holding, edition="latest")))
+    clerk = Clerk(Store(tmp_path), BareDoor())
+    with pytest.raises(LipgateError, match="cannot score"):
+        clerk.store.resume(clerk.door.prepare)
+    assert clerk.holding().edition == ""
+    offer(clerk.store, roster(2, "a"))
+    assert clerk.store.damage is None
 
 
 @given(st.sampled_from([b"", b"LIPGATET\x01", b"LIPGATET\x02"]), st.binary(max_size=60))
