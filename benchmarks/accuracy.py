@@ -7,7 +7,7 @@ import functools
 import re
 import time
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import click
@@ -16,7 +16,7 @@ from enroll_tool.evaluation import tables
 from enroll_tool.evaluation.attacks import ATTACKS
 from enroll_tool.evaluation.cache import DEFAULT_FOLDER, Cache
 from enroll_tool.evaluation.conditions import CONDITIONS
-from enroll_tool.evaluation.experiment import run
+from enroll_tool.evaluation.experiment import Experiment, run
 from enroll_tool.evaluation.footage import Footage
 from enroll_tool.evaluation.manifest import read_manifest
 from enroll_tool.evaluation.methods import METHODS
@@ -98,6 +98,14 @@ def refusals(summary: Summary) -> Iterable[Cells]:
         }
 
 
+def shipped(summary: Summary) -> Iterable[Cells]:
+    errors = summary.sessions[1]
+    granted = {f"{case} granted": errors.far.get(case) for case in IMPOSTORS}
+    yield {"Refused": count(errors.frr)} | {
+        name: count(rate) if rate else NOTHING for name, rate in granted.items()
+    }
+
+
 def findings(summary: Summary) -> Iterable[Cells]:
     return ({"Measure": name, "%": percent(share)} for name, share in summary.findings.items())
 
@@ -119,6 +127,8 @@ class Listing:
     corpora: Sequence[str] = CORPORA
     alterations: tuple[str, ...] = ()
     page: str = "accuracy.md"
+    held_out: bool = False
+    """Only the odd-numbered accounts, which had no part in choosing the threshold's constants."""
 
     def labels(self, corpus: str, method: str) -> Cells:
         return {"Corpus": corpus} | ({"Method": method} if len(self.methods) > 1 else {})
@@ -126,6 +136,7 @@ class Listing:
 
 LISTINGS = {
     "methods": Listing(eers, list(METHODS)),
+    "held-out": Listing(shipped, held_out=True),
     "errors": Listing(details),
     "refusals": Listing(refusals),
     "rosters": Listing(as_shown(tables.roster_table), corpora=("grid-door", "biovid")),
@@ -164,6 +175,12 @@ def rewrite(name: str, corpus: str, method: str, summary: Summary) -> None:
     path.write_text(page[: place.start(1)] + table + page[place.end(1) :], "utf-8")
 
 
+def odd_accounts(experiment: Experiment) -> Experiment:
+    accounts = experiment.accounts[1::2]
+    trials = [trial for trial in experiment.trials if trial.account in accounts]
+    return replace(experiment, accounts=accounts, trials=trials)
+
+
 @click.command(help=__doc__)
 @click.argument("folder", type=click.Path(exists=True, file_okay=False, path_type=Path))
 @click.option("--table", "names", multiple=True, type=click.Choice(list(LISTINGS)))
@@ -175,18 +192,21 @@ def main(folder, names, methods, corpora, jobs, cache):
     footage = Footage(ensure_models(), Cache(cache))
 
     @functools.cache
-    def measure(corpus: str, method: str, alterations: tuple[str, ...]) -> Summary:
+    def measure(corpus: str, method: str, alterations: tuple[str, ...]) -> Experiment:
         began, chosen = time.monotonic(), (METHODS | ABLATIONS)[method]
         experiment = run(read_manifest(folder / corpus), chosen, footage, workers, alterations)
         click.echo(f"{corpus}, {method}: {time.monotonic() - began:.0f} s", err=True)
-        return summarise(corpus, method, experiment)
+        return experiment
 
     with start_workers(jobs) as workers:
         for name in names or LISTINGS:
             listing = LISTINGS[name]
             for method in (each for each in listing.methods if each in methods or not methods):
                 for corpus in (each for each in listing.corpora if each in corpora or not corpora):
-                    rewrite(name, corpus, method, measure(corpus, method, listing.alterations))
+                    experiment = measure(corpus, method, listing.alterations)
+                    if listing.held_out:
+                        experiment = odd_accounts(experiment)
+                    rewrite(name, corpus, method, summarise(corpus, method, experiment))
 
 
 if __name__ == "__main__":

@@ -79,13 +79,14 @@ class Reader:
             answer = self._judge(spot.offer)
             if answer.granted:
                 self._phase, verdict = Phase.SETTLING, answer
-            elif not (answer.lamp_fault and self._denial):  # a guess that was tried, counts
+            # Covering the lamp or the face afterwards must not take back a guess.
+            elif not (self._denial and (answer.lamp_fault or self._denial.face_of)):
                 self._denial = answer
         elif spot.offer:
             self._offer = spot.offer
         elif spot.ended and mode is Mode.JUDGE:
             # Leaving in mid-word must not wipe out a wrong password that was already tried.
-            verdict = self._denial or Verdict(str(spot.problem))
+            verdict = self._denial or Verdict(str(spot.problem or "the matcher failed"))
         elif spot.ended and not spot.problem:
             take = self._offer
         if verdict or spot.ended:

@@ -4,7 +4,6 @@ from collections.abc import Iterable
 
 from device.matching.matcher import Matcher
 from device.matching.profile import Profile, ProfileError
-
 from enroll_tool.site.errors import SiteError
 from enroll_tool.site.index import User
 from enroll_tool.site.site import Site

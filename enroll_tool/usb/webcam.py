@@ -5,10 +5,10 @@ from collections.abc import Generator
 from pathlib import Path
 
 import cv2
-from device.matching.matcher import Matcher
 
 from device.errors import LipgateError
 from device.link.door import IDLE_SECONDS, Glimpse
+from device.matching.matcher import Matcher
 from device.reader import Mode, Reader
 from device.vision.frame import Frame
 

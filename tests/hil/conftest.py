@@ -1,11 +1,11 @@
 from types import SimpleNamespace
 
 import pytest
-from enroll_tool.training.enrolment import enrol
 
 from device.link.roster import Member, Roster
 from enroll_tool.drawn_faces import PEOPLE, perform, write_clip
 from enroll_tool.recording import record
+from enroll_tool.training.enrolment import enrol
 from tests.hil.rig import Rig
 from tests.usb.provision import provision
 
