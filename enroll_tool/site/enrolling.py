@@ -6,8 +6,6 @@ from dataclasses import dataclass, replace
 from datetime import date
 from typing import Literal
 
-from threadpoolctl import threadpool_limits
-
 from device.link import records
 from device.link.roster import MAX_MEMBERS
 from device.vision.utterance import Utterance
@@ -54,11 +52,11 @@ class Request:
 def train(site: Site, request: Request, takes: Takes, decoys: Takes) -> Enrolment:
     user = request.check(site)
     if user is None or request.how != "add":
-        return _enrol(takes, decoys, request.words)
+        return enrol(takes, decoys, request.words)
     old_takes, old_decoys = _stored(site, user)
     all_takes, surplus_takes = _topped_up(old_takes, takes, MAX_TAKES)
     all_decoys, surplus_decoys = _topped_up(old_decoys, decoys, MAX_DECOYS)
-    enrolment = _enrol(all_takes, all_decoys, request.words or user.training.words)
+    enrolment = enrol(all_takes, all_decoys, request.words or user.training.words)
     # Enough new takes would outvote the old ones, and so change the password or the person.
     standing = old_takes.keys() & all_takes.keys()
     if 2 * len(standing & enrolment.takes.keys()) <= len(standing):
@@ -90,15 +88,10 @@ def retrain(site: Site, name: str) -> Enrolment:
     """All of the stored takes stay, even those that this version's training leaves out."""
     with site.edit():
         user = site.user(name)
-        enrolment = _enrol(*_stored(site, user), user.training.words)
+        enrolment = enrol(*_stored(site, user), user.training.words)
         profile = site.vault.put(enrolment.profile.to_bytes())
         user.training = replace(user.training, profile=profile, strength=enrolment.strength)
     return enrolment
-
-
-def _enrol(takes: Takes, decoys: Takes, words: int | None) -> Enrolment:
-    with threadpool_limits(1):  # on matrices this small, BLAS threads mostly wait for each other
-        return enrol(takes, decoys, words)
 
 
 def _store(site: Site, enrolment: Enrolment, words: int | None) -> Training:

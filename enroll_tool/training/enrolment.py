@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from device.errors import LipgateError
 from device.matching.patches import patches_of
@@ -66,7 +67,8 @@ def enrol(
     while True:
         require_takes()
         patches = registered([*right.values(), *other.values()])
-        password = train_password(patches[: len(right)], patches[len(right) :], words)
+        with threadpool_limits(1):  # on matrices this small, threads mostly wait for each other
+            password = train_password(patches[: len(right)], patches[len(right) :], words)
         odd = screening.odd_takes(password)
         if not odd.any():
             break

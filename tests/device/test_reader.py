@@ -88,6 +88,13 @@ def test_covering_the_lamp_does_not_take_back_a_guess(models):
     assert verdicts(readings) == [WRONG]
 
 
+def test_covering_the_face_does_not_take_back_a_guess(models):
+    matcher = Answers(WRONG, Verdict("unknown face", -2.0))
+    readings = play(models, matcher, "wow        open open")
+    assert len(matcher.heard) == 2
+    assert verdicts(readings) == [WRONG]
+
+
 @pytest.mark.parametrize("strength", [0.3, 5])
 def test_flicker_is_not_speech(models, strength):
     readings = play(models, Answers(RIGHT), "", LightModel(4, strength=strength)).values()
