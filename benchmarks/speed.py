@@ -6,6 +6,7 @@ With --corpus it uses that corpus's first account; without, a drawn person. Linu
 import json
 import statistics
 import subprocess
+import sys
 import tempfile
 import time
 from dataclasses import replace
@@ -182,7 +183,6 @@ def commands(takes, decoys, clip, folder):
     phone = write_clip(folder / "4k.mp4", resized(clip, (3840, 2160)))
     for label, *arguments in (
         ("enroll, ten takes and five decoys", "enroll", "a", "--takes", takes, "--decoys", decoys),
-        ("--help", "--help"),
         ("verify, one clip", "verify", clip),
         ("verify, that clip at 4K", "verify", phone),
         ("verify, ten clips", "verify", *[clip] * 10),
@@ -191,6 +191,8 @@ def commands(takes, decoys, clip, folder):
         began = time.perf_counter()
         lipgate(site, *arguments)
         print(f"lipgate {label}: {time.perf_counter() - began:.2f} s")
+    ask = [sys.executable, "-m", "enroll_tool", "--help"]
+    print(f"lipgate --help: {timed(subprocess.check_output, [ask])[1]:.2f} s")
 
 
 @click.command(help=__doc__)

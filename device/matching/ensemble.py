@@ -94,13 +94,13 @@ def scores(ensemble: Ensemble, frames: np.ndarray) -> Fit:
     votes = ensemble.votes.T[subunit]
     consensus = (emissions @ votes[:, :, None])[:, :, 0]
     rivals = consensus[_orders(states)].transpose(1, 2, 0)
-    paths, weights = viterbi(np.concatenate([emissions, rivals], axis=2))
+    paths, weights = viterbi(np.concatenate([emissions, rivals], axis=2), learners)
 
-    paths, own, (in_order, *reordered) = paths[:, :learners], weights[:learners], weights[learners:]
-    emitted = np.take_along_axis(emissions, paths[:, None], axis=1)[:, 0]
+    own, (in_order, *reordered) = weights[:learners], weights[learners:].tolist()
+    emitted = emissions[np.arange(states)[:, None], paths, np.arange(learners)]
     emitted += (own - emitted.sum(axis=0)) / states  # every state shares the path's cost
     places = (votes * paths).sum(axis=1) / (len(frames) - 1)
-    return Fit((votes * emitted).sum(axis=1), places, float(in_order - max(reordered)) / states)
+    return Fit((votes * emitted).sum(axis=1), places, (in_order - max(reordered)) / states)
 
 
 @functools.lru_cache

@@ -8,8 +8,7 @@ wrong word fails nor dwell on those that it happens to fit.
 import numpy as np
 
 # Log weights, against a step.
-STAY = -0.08
-SKIP = -0.08
+OFF_PACE = -0.08  # staying or skipping
 UNUSED_FRAME = -0.05  # speech before or after the password
 FREE_FRAMES = 5  # at each end, for lips that part and close
 MOST_UNUSED = 18  # frames at each end; more is a password buried in other speech
@@ -21,34 +20,44 @@ def edge_weights(frames: int) -> np.ndarray:
     return UNUSED_FRAME * (unused - FREE_FRAMES).clip(0) - (unused - MOST_UNUSED).clip(0)
 
 
-def viterbi(emissions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def viterbi(emissions: np.ndarray, traced: int | None = None) -> tuple[np.ndarray, np.ndarray]:
     """Each model's best path through (states, frames, models) log emissions.
 
-    Returns the frame of each state, (states, models), and the paths' log weights, (models,).
+    Returns the frame of each state for the first `traced` models, (states, traced), and every
+    path's log weight, (models,).
     """
     states, frames, models = emissions.shape
     edges = edge_weights(frames)[:, None]
-    lattice = np.full((states, frames + 2, models), -np.inf, np.float32)
-    lattice[:, 2:] = emissions
+    lattice = np.empty((states, frames + 2, models), np.float32)
+    lattice[:, :2], lattice[:, 2:] = -np.inf, emissions
     lattice[0, 2:] += edges
 
-    best, other = np.empty((2, frames, models), np.float32)
-    stay, skip = np.float32(STAY), np.float32(SKIP)
-    stayed, stepped, skipped = lattice[:-1, 2:], lattice[:-1, 1:-1], lattice[:-1, :-2]
-    for same, previous, earlier, now in zip(stayed, stepped, skipped, lattice[1:, 2:], strict=True):
-        np.maximum(np.add(same, stay, out=best), previous, out=best)
-        now += np.maximum(np.add(earlier, skip, out=other), best, out=best)
+    # Flat rows, in which a frame back is `models` places back, keep numpy's overhead least.
+    rows = lattice.reshape(states, -1)
+    stayed, stepped, skipped = (
+        rows[:, 2 * models :],
+        rows[:, models:-models],
+        rows[:, : -2 * models],
+    )
+    best, off_pace = np.full((2, frames * models), OFF_PACE, np.float32)
+    for same, previous, earlier, now in zip(stayed, stepped, skipped, stayed[1:], strict=False):
+        np.add(np.maximum(same, earlier, out=best), off_pace, out=best)
+        now += np.maximum(best, previous, out=best)
 
-    # Choosing again for the whole lattice at once is quicker than noting choices state by state.
-    by_skipping = skipped + skip
-    moved = np.maximum(stepped, by_skipping) > stayed + stay
-    moves = (moved.view(np.uint8) + (moved & (by_skipping > stepped))).tobytes()
     totals = lattice[-1, 2:] + edges[::-1]
+    weights, row = rows.ravel().data, rows.shape[1]
     paths = []
-    for model, frame in enumerate(totals.argmax(axis=0).tolist()):
+    for model, frame in enumerate(totals.argmax(axis=0).tolist()[:traced]):
         path = [frame]
-        for row in range((states - 2) * frames, -1, -frames):
-            frame -= moves[(row + frame) * models + model]
+        for start in range((states - 2) * row + model, -1, -row):
+            at = start + frame * models
+            skip, step, stay = (
+                weights[at],
+                weights[at + models] - OFF_PACE,
+                weights[at + 2 * models],
+            )
+            if step > stay or skip > stay:
+                frame -= 1 + (skip > step)
             path.append(frame)
         paths.append(path[::-1])
     return np.array(paths).T, totals.max(axis=0)

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from hmmlearn.hmm import GaussianHMM
 
-from device.matching.hmm import SKIP, STAY, edge_weights, viterbi
+from device.matching.hmm import OFF_PACE, edge_weights, viterbi
 
 
 def reference(means, frames):
@@ -13,7 +13,7 @@ def reference(means, frames):
     """
     count, axes = frames.shape
     edges = np.exp(edge_weights(count).astype(float))
-    moves = np.exp(STAY) * np.eye(count) + np.eye(count, k=1) + np.exp(SKIP) * np.eye(count, k=2)
+    moves = np.eye(count, k=1) + np.exp(OFF_PACE) * (np.eye(count) + np.eye(count, k=2))
     transitions = np.zeros((count + 2, count + 2))
     transitions[:count, :count], transitions[:count, count] = moves / 4, edges[::-1] / 4
     transitions[:, -1] = 1 - transitions.sum(axis=1)
