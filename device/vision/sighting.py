@@ -35,11 +35,6 @@ class Sighting:
     problem: Problem | None
 
     @property
-    def to_image(self) -> np.ndarray:
-        """(2, 3), from face patch pixels to frame pixels."""
-        return self.pose.matrix
-
-    @property
     def eye_span(self) -> float:
         """In frame pixels."""
         return abs(self.pose.step) * EYE_SPAN
