@@ -12,7 +12,6 @@ from device.link.settings import LinkSettings
 from device.liveness.settings import LampSettings
 from device.settings import ConfigError, parse
 
-DEFAULT_FILE = Path(__file__).with_name("default.toml")
 MAX_BYTES = 64 * 1024
 
 

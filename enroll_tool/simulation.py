@@ -10,7 +10,7 @@ from device.access.lockout import Lockout
 from device.config import Config
 from device.controller import TICK, Controller
 from device.hardware.mock_camera import MockCamera
-from device.hardware.mock_pins import History, MockPins
+from device.hardware.mock_pins import MockPins
 from device.hardware.pins import Pins
 from device.hardware.relay import TimedRelay
 from device.link.roster import Roster
@@ -27,12 +27,6 @@ class Happening:
     t: float
     event: Event
     clip: str | None
-
-
-@dataclass(frozen=True, slots=True)
-class Run:
-    events: list[Happening]
-    pins: dict[str, History]
 
 
 class StreamClock:
@@ -103,19 +97,3 @@ class Simulation:
 
     def _hear(self, event: Event) -> None:
         self.events.append(Happening(self.clock.now, event, self._clip))
-
-
-def simulate(
-    roster: Roster,
-    visits: Iterable[tuple[str, Iterable[Frame]]],
-    models: Path,
-    *,
-    screen: bool = False,
-    config: Config | None = None,
-    seed: int | None = None,
-) -> Run:
-    """Play labelled clips to a new door, one after another."""
-    door = Simulation(roster, models, config, seed)
-    for label, clip in visits:
-        door.visit(label, clip, screen)
-    return Run(door.events, door.board.histories)

@@ -2,14 +2,16 @@ import re
 import tomllib
 from contextlib import suppress
 from dataclasses import fields
+from importlib.resources import files
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from device.config import DEFAULT_FILE, Config, StickSettings, load_config
+from device.config import Config, StickSettings, load_config
 from device.settings import ConfigError, parse
 
+DEFAULT_FILE = files("device") / "default.toml"
 DEFAULTS = tomllib.loads(DEFAULT_FILE.read_text())
 
 

@@ -10,8 +10,8 @@ from device.matching.matcher import Matcher
 from enroll_tool.evaluation.manifest import read_manifest
 from enroll_tool.evaluation.protocol import accounts_of
 from enroll_tool.recording import judge, record_clip
-from enroll_tool.simulation import simulate
 from enroll_tool.training.enrolment import enrol
+from tests.hil.visits import simulate
 
 
 def test_the_relay_pulses_for_the_right_lips_and_for_nobody_else(corpora, models):

@@ -15,8 +15,9 @@ from device.hardware.settings import PinSettings
 from device.vision.frame import Frame
 from enroll_tool.cli.main import main
 from enroll_tool.drawn_faces import perform, write_clip
-from enroll_tool.simulation import Simulation, simulate
+from enroll_tool.simulation import Simulation
 from tests.hil.conftest import OTHER_WORDS, OWNER, PASSWORD
+from tests.hil.visits import simulate
 
 NO_LAMP = Config(pins=PinSettings(lamp=None))
 
