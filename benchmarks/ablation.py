@@ -36,6 +36,8 @@ VARIANTS = {
     "*Nothing: as shipped*": {},
     "Removing slow drift": {f"{MATCHING}.features.DRIFT_FRAMES": 40.0},
     "Optical flow": {f"{MATCHING}.features.FLOW_WEIGHT": 0.0},
+    "Acceleration": {f"{MATCHING}.features.ACCELERATION_WEIGHT": 0.0},
+    "Lighter and darker apart": {f"{MATCHING}.features.shades": lambda change: (change, change)},
     "Steadying the patches": {f"{MATCHING}.patches.STEADYING_STEPS": 0},
     "Evening the light": {f"{MATCHING}.patches.LIGHT_REACH": 200.0},
     "Searching views": {f"{MATCHING}.identity.VIEW_GAIN": math.inf},
@@ -43,12 +45,15 @@ VARIANTS = {
     "Jittered takes": {f"{TRAINING}.augment.JITTER": 0.0},
     "The background": {f"{MATCHING}.ensemble.BACKGROUND_WEIGHT": 0.0},
     "Every stretch must pass": {f"{MATCHING}.ensemble.STRETCH_WEIGHT": 0.0},
-    "The order gate": {f"{TRAINING}.calibration.MOST_LEAD": -10.0},
+    "Beating its own edits": {f"{TRAINING}.calibration.LEAST_SLACK": 10.0},
     "Boosting and subspaces": {
         f"{TRAINING}.learners.ROUNDS": 1,
         f"{TRAINING}.learners.SUBSPACE_SHARE": 1.0,
     },
-    "A threshold for each user": {f"{TRAINING}.calibration.TAKES_WEIGHT": 0.0},
+    "A threshold for each user": {
+        f"{TRAINING}.calibration.TAKES_WEIGHT": 0.0,
+        f"{TRAINING}.calibration.PRIOR": 0.04,  # what the two come to for a typical password
+    },
     "Quantization": {f"{MATCHING}.quantize.Quantized.of": unquantized},
 }
 EERS = {

@@ -21,6 +21,8 @@ NEIGHBOURS = 5
 BACKGROUND_WEIGHT = 0.7
 MAX_STRETCH = 1.25
 REST_FRAMES = 2  # at each end of a take, which no state models
+RIVALS = 5
+CLOSING_STATES = 6  # in which the lips come to rest, wherever the speech was broken off
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -45,8 +47,8 @@ class Fit:
     """(states,) how much better each state matches its frames than the background does."""
     places: np.ndarray
     """(states,) where each state fell, as a share of the utterance."""
-    lead: float
-    """How much better, a state, the right order fits than the same sounds in any other."""
+    leads: np.ndarray
+    """(RIVALS,) how much better, a state, the password fits than each edit of it does."""
 
 
 def soften(vectors: np.ndarray) -> np.ndarray:
@@ -93,23 +95,25 @@ def scores(ensemble: Ensemble, frames: np.ndarray) -> Fit:
 
     votes = ensemble.votes.T[subunit]
     consensus = (emissions @ votes[:, :, None])[:, :, 0]
-    rivals = consensus[_orders(states)].transpose(1, 2, 0)
+    rivals = consensus[_edits(states)].transpose(1, 2, 0)
     paths, weights = viterbi(np.concatenate([emissions, rivals], axis=2), learners)
 
-    own, (in_order, *reordered) = weights[:learners], weights[learners:].tolist()
+    own, whole, edited = weights[:learners], weights[learners], weights[learners + 1 :]
     emitted = emissions[np.arange(states)[:, None], paths, np.arange(learners)]
     emitted += (own - emitted.sum(axis=0)) / states  # every state shares the path's cost
     places = (votes * paths).sum(axis=1) / (len(frames) - 1)
-    return Fit((votes * emitted).sum(axis=1), places, (in_order - max(reordered)) / states)
+    return Fit((votes * emitted).sum(axis=1), places, (whole - edited) / states)
 
 
 @functools.lru_cache
-def _orders(states: int) -> np.ndarray:
-    """(5, states): the states in order, and then with runs of their thirds swapped."""
+def _edits(states: int) -> np.ndarray:
+    """(1 + RIVALS, states): the states in order, with runs of thirds swapped, and broken off."""
     index = np.arange(states)
     cuts = np.linspace(3, states - 3, 4).round().astype(int)
     swaps = (np.split(index, triple) for triple in itertools.combinations(cuts, 3))
-    return np.stack([index, *(np.concatenate([a, c, b, d]) for a, b, c, d in swaps)])
+    half = index[(index < round(states / 2)) | (index >= states - CLOSING_STATES)]
+    broken_off = half[np.linspace(0, len(half) - 1, states).round().astype(int)]
+    return np.stack([index, *(np.concatenate([a, c, b, d]) for a, b, c, d in swaps), broken_off])
 
 
 def stretches(states: np.ndarray, expected: np.ndarray) -> np.ndarray:

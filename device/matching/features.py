@@ -9,11 +9,15 @@ from device.matching.patches import X, Y
 
 DCT_ORDER = 13  # a 13 × 13 triangle: 91 coefficients
 FLOW_ORDER = 7
-FEATURES = DCT_ORDER * (DCT_ORDER + 1) + 2 * FLOW_ORDER * (FLOW_ORDER + 1)
+DESCRIPTION = DCT_ORDER * (DCT_ORDER + 1) + FLOW_ORDER * (FLOW_ORDER + 1)
+FEATURES = 3 * DESCRIPTION
 
 DRIFT_FRAMES = 3.0  # the Gaussian below whose pace a change is not speech
 VELOCITY_WEIGHT = 3.0
+ACCELERATION_WEIGHT = 2.4
 FLOW_WEIGHT = 0.05
+SATURATION = 0.2  # of a patch's contrast: past it, a change counts for its shape and not its size
+SHADING_WEIGHT = 0.45
 LOPSIDED_WEIGHT = 0.5  # speech is nearly symmetric; side light, roll and yaw are not
 PAUSE_SPEED = 0.3  # of the utterance's brisk speed
 
@@ -42,13 +46,24 @@ def dct(patches: np.ndarray, order: int = DCT_ORDER) -> np.ndarray:
 
 
 def appearance(patches: np.ndarray) -> np.ndarray:
-    """Patches as (frames, 91) coefficients, free of exposure and contrast."""
+    """(frames, 182) coefficients: where each patch is lighter than usual, then where darker."""
     flat = patches.reshape(len(patches), -1)
-    centred = (flat - (flat @ _WINDOW / _WINDOW.sum())[:, None]) * _WINDOW
-    centred /= np.sqrt(np.einsum("ij,ij->i", centred, centred))[:, None] + 1e-3
+    level = flat - (flat @ _WINDOW / _WINDOW.sum())[:, None]
+    level /= np.sqrt(level**2 @ _WINDOW**2)[:, None] + 1e-3
+    change = (level - level.mean(axis=0)) * _WINDOW
     lopsided = _zigzag(DCT_ORDER)[1] % 2 == 1
-    weights = np.where(lopsided, LOPSIDED_WEIGHT, 1).astype(np.float32)
-    return dct(centred.reshape(patches.shape)) * weights
+    weights = SHADING_WEIGHT * np.where(lopsided, LOPSIDED_WEIGHT, 1).astype(np.float32)
+
+    def coefficients(shade: np.ndarray) -> np.ndarray:
+        size = np.sqrt(np.einsum("ij,ij->i", shade, shade) + SATURATION**2)[:, None]
+        return dct(shade.reshape(patches.shape)) * weights / size
+
+    return np.hstack([coefficients(shade) for shade in shades(change)])
+
+
+def shades(change: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Teeth and the open mouth appear in the same place, and would cancel in a single picture."""
+    return change.clip(min=0), change.clip(max=0)
 
 
 def displacement(patches: np.ndarray) -> np.ndarray:
@@ -96,7 +111,7 @@ def _gaussian(length: int, sigma: float, stride: int) -> np.ndarray:
 
 
 def describe(patches: np.ndarray) -> np.ndarray:
-    """(frames, FEATURES / 2): each patch's appearance and displacement."""
+    """(frames, DESCRIPTION): each patch's appearance and displacement."""
     return np.hstack([appearance(patches), FLOW_WEIGHT * displacement(patches)])
 
 
@@ -117,7 +132,7 @@ def resample(track: np.ndarray, places: np.ndarray) -> np.ndarray:
 
 
 def dynamics(coefficients: np.ndarray) -> np.ndarray:
-    """A description as (frames, FEATURES): its quick change and its velocity.
+    """A description as (frames, FEATURES): its quick change, velocity and acceleration.
 
     Speech lives in the quick change. Light, pose and mood drift slowly, so they fall out of it.
     The whole is scaled to unit energy, so a timid take matches a bold one.
@@ -125,7 +140,9 @@ def dynamics(coefficients: np.ndarray) -> np.ndarray:
     quick = coefficients - _smooth(coefficients, DRIFT_FRAMES)
     velocity = np.gradient(coefficients, axis=0)
     energy = np.sqrt((quick**2).sum() / len(quick)) + 1e-6
-    return np.hstack([quick, VELOCITY_WEIGHT * velocity]) / energy
+    acceleration = np.gradient(velocity, axis=0)
+    parts = quick, VELOCITY_WEIGHT * velocity, ACCELERATION_WEIGHT * acceleration
+    return np.hstack(parts) / energy
 
 
 def timed_features(patches: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

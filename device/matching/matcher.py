@@ -21,7 +21,7 @@ ROSTER_MARGIN = 0.6
 # A point of score, in each gate's own units.
 WHO_UNIT = 1.5
 WHAT_UNIT = 0.05
-OUT_OF_ORDER = -0.1  # the best that the right sounds in a wrong order can score
+EDITED = -0.1  # the best that the right sounds can score, out of order or broken off
 SHORTLIST = 6
 
 
@@ -84,8 +84,8 @@ class Matcher:
             found = fit(profile.ensemble, features)
             who = (likeness.psr - self.who_threshold) / WHO_UNIT
             what = (stretches(found.states, profile.expected) - profile.threshold) / WHAT_UNIT
-            if not found.lead >= profile.lead:
-                what = np.minimum(what, OUT_OF_ORDER)
+            if not (found.leads >= profile.leads).all():
+                what = np.minimum(what, EDITED)
             fell = np.interp(found.places, np.linspace(0, 1, len(frames)), frames)
             comparisons.append(Comparison(user, likeness, who, what, fell))
         return sorted(comparisons, key=lambda comparison: -comparison.score)

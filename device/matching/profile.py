@@ -6,7 +6,7 @@ import numpy as np
 
 from device import arrays
 from device.errors import LipgateError
-from device.matching.ensemble import NEIGHBOURS, Ensemble
+from device.matching.ensemble import NEIGHBOURS, RIVALS, Ensemble
 from device.matching.features import FEATURES
 from device.matching.patches import PATCH_SHAPE
 from device.matching.quantize import Quantized
@@ -29,8 +29,8 @@ class Profile:
     """(states,) float32: what each state scores on a take that it was not trained on."""
     threshold: float
     """The least that any stretch of the password may score."""
-    lead: float
-    """The least by which the right order must beat the others."""
+    leads: np.ndarray
+    """(RIVALS,) float32: the least by which the password must beat each edit of it."""
 
     def to_bytes(self) -> bytes:
         ensemble = self.ensemble
@@ -39,7 +39,8 @@ class Profile:
             "votes": ensemble.votes,
             "bounds": ensemble.bounds,
             "expected": self.expected,
-            "thresholds": np.array([self.threshold, self.lead], np.float32),
+            "threshold": np.array([self.threshold], np.float32),
+            "leads": self.leads,
         }
         matrices = self.filter, ensemble.projection, ensemble.background, ensemble.means
         for name, matrix in zip(_QUANTIZED, matrices, strict=True):
@@ -60,7 +61,9 @@ class Profile:
         ensemble = Ensemble(
             projection, background, means, subspaces, stored["votes"], stored["bounds"]
         )
-        return cls(filter_, ensemble, stored["expected"], *stored["thresholds"].tolist())
+        return cls(
+            filter_, ensemble, stored["expected"], stored["threshold"].item(), stored["leads"]
+        )
 
 
 _QUANTIZED = "filter", "projection", "background", "means"
@@ -77,7 +80,8 @@ def _is_sound(stored: dict[str, np.ndarray]) -> bool:
         "votes": (np.float32, (learners, subunits)),
         "bounds": (np.int32, (subunits + 1,)),
         "expected": (np.float32, (states,)),
-        "thresholds": (np.float32, (2,)),
+        "threshold": (np.float32, (1,)),
+        "leads": (np.float32, (RIVALS,)),
     }
     shapes = PATCH_SHAPE, (axes, FEATURES), (frames, axes), (learners, states, axes)
     for name, shape in zip(_QUANTIZED, shapes, strict=True):

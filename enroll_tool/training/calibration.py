@@ -6,15 +6,17 @@ Scores from a few takes of one sitting are too few to trust, so they only move a
 import math
 from enum import StrEnum
 
+import numpy as np
+
 from enroll_tool.training.password import Password
 
 # Chosen on the even-numbered accounts of the corpora: see docs/method.md.
-PRIOR = -0.007
-TAKES_WEIGHT = 0.7
+PRIOR = -0.068
+TAKES_WEIGHT = 0.8
 BACKGROUND_ALLOWANCE = 0.03  # without decoys every score runs higher, wrong ones too
 WEAK_SURCHARGE = 0.02
-MOST_LEAD = 0.07
-LEAD_SHARE = 0.5
+LEAD_SLACK = 0.5  # of the takes' own lead
+LEAST_SLACK = 0.035
 
 MIN_GAP = 0.08  # below which a password cannot be told from other speech
 FAIR_STATES, STRONG_STATES = 24, 44
@@ -40,12 +42,12 @@ def strength(password: Password) -> Strength:
 
 
 def threshold(password: Password) -> float:
-    typical = float(password.takes.mean())
+    typical = float(password.expected.mean())
     background = len(password.ensemble.background.codes) / len(password.expected)
     level = PRIOR + TAKES_WEIGHT * typical - BACKGROUND_ALLOWANCE * math.log(background)
     return level + WEAK_SURCHARGE * (strength(password) is Strength.WEAK)
 
 
-def lead(password: Password) -> float:
+def leads(password: Password) -> np.ndarray:
     """Less is asked of a password that repeats itself, and so sounds alike in any order."""
-    return min(MOST_LEAD, password.lead - (1 - LEAD_SHARE) * max(abs(password.lead), MOST_LEAD))
+    return password.leads - np.maximum(LEAD_SLACK * abs(password.leads), LEAST_SLACK)

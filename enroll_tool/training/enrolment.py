@@ -81,8 +81,10 @@ def enrol(
             "mouth the same, longer phrase in each",
             rejected,
         )
-    limits = np.array([calibration.threshold(password), calibration.lead(password)], np.float32)
+    threshold = float(np.float32(calibration.threshold(password)))  # as it is stored
     filter_ = Quantized.of(identity_filter(patches))
-    profile = Profile(filter_, password.ensemble, password.expected, *limits.tolist())
+    profile = Profile(
+        filter_, password.ensemble, password.expected, threshold, calibration.leads(password)
+    )
     kept_takes, kept_decoys = {n: takes[n] for n in right}, {n: decoys[n] for n in other}
     return Enrolment(profile, kept_takes, kept_decoys, rejected, calibration.strength(password))

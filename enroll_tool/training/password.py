@@ -24,8 +24,8 @@ class Password:
     """(states,) mean scores of the takes, each held out in turn."""
     takes: np.ndarray
     """The score of each take, held out."""
-    lead: float
-    """The held-out takes' mean lead over other orders of their sounds."""
+    leads: np.ndarray
+    """(RIVALS,) the held-out takes' mean lead over each edit of the password."""
     scrambles: np.ndarray
     """The scores of takes that were reversed or put out of order."""
 
@@ -78,6 +78,6 @@ def train_password(
         ensemble(),
         expected,
         scores(held_out),
-        float(np.mean([each.lead for each in held_out])),
+        np.mean([each.leads for each in held_out], axis=0),
         scores([fit(folds[i], each) for i, group in enumerate(scrambled) for each in group]),
     )

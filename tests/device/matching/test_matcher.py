@@ -54,6 +54,14 @@ def test_an_edited_password_is_denied(matcher, edit):
     assert verdict.score < 0
 
 
+@pytest.mark.parametrize("phrase", ["open", "now open up"])
+def test_half_or_shuffled_words_are_denied_however_low_the_threshold(matcher, phrase):
+    lax = replace(matcher.profiles["owner"], threshold=-10.0)
+    attempt = said(phrase=phrase, take=9)
+    assert not Matcher({"owner": lax}).judge(attempt).granted
+    assert Matcher({"owner": replace(lax, leads=lax.leads - 10)}).judge(attempt).granted
+
+
 def test_a_pause_between_words_is_forgiven(matcher):
     mouths = said(take=9).mouths
     change = np.diff(mouths.astype(float), axis=0).std(axis=(1, 2))

@@ -29,8 +29,9 @@ def test_another_version_is_refused_by_number():
 @pytest.mark.parametrize(
     "changes",
     [
-        {"thresholds": lambda array: array * np.nan},
-        {"thresholds": lambda array: array - np.inf},
+        {"threshold": lambda array: array * np.nan},
+        {"threshold": lambda array: array - np.inf},
+        {"leads": lambda array: array[1:]},
         {"bounds": lambda array: array[::-1].copy()},
         {"bounds": lambda array: array - 1},
         {"expected": lambda array: array[1:]},
