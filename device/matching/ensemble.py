@@ -23,6 +23,7 @@ MAX_STRETCH = 1.25
 REST_FRAMES = 2  # at each end of a take, which no state models
 RIVALS = 5
 CLOSING_STATES = 6  # in which the lips come to rest, wherever the speech was broken off
+BREVITY_WEIGHT = 0.2
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -102,7 +103,10 @@ def scores(ensemble: Ensemble, frames: np.ndarray) -> Fit:
     emitted = emissions[np.arange(states)[:, None], paths, np.arange(learners)]
     emitted += (own - emitted.sum(axis=0)) / states  # every state shares the path's cost
     places = (votes * paths).sum(axis=1) / (len(frames) - 1)
-    return Fit((votes * emitted).sum(axis=1), places, (whole - edited) / states)
+    leads = (whole - edited) / states
+    # Speech that is still short once paced is the likelier to have been broken off.
+    leads[-1] -= BREVITY_WEIGHT * max(1 - len(frames) / (states + 2 * REST_FRAMES), 0)
+    return Fit((votes * emitted).sum(axis=1), places, leads)
 
 
 @functools.lru_cache

@@ -11,14 +11,14 @@ import numpy as np
 from enroll_tool.training.password import Password
 
 # Chosen on the even-numbered accounts of the corpora: see docs/method.md.
-PRIOR = -0.068
+PRIOR = -0.06
 TAKES_WEIGHT = 0.8
 BACKGROUND_ALLOWANCE = 0.03  # without decoys every score runs higher, wrong ones too
 WEAK_SURCHARGE = 0.02
 LEAD_SLACK = 0.5  # of the takes' own lead
-LEAST_SLACK = 0.035
+LEAST_SLACK = np.array([0.035, 0.035, 0.035, 0.035, 0.06], np.float32)  # the last is broken off
 
-MIN_GAP = 0.08  # below which a password cannot be told from other speech
+MIN_GAP = 0.1  # below which a password cannot be told from other speech
 FAIR_STATES, STRONG_STATES = 24, 44
 FAIR_GAP, STRONG_GAP = 0.13, 0.18
 
