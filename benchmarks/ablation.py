@@ -40,7 +40,7 @@ VARIANTS = {
     "Lighter and darker apart": {f"{MATCHING}.features.shades": lambda change: (change, change)},
     "Steadying the patches": {f"{MATCHING}.patches.STEADYING_STEPS": 0},
     "Evening the light": {f"{MATCHING}.patches.LIGHT_REACH": 200.0},
-    "Searching views": {f"{MATCHING}.identity.VIEW_GAIN": math.inf},
+    "Searching views": {f"{MATCHING}.identity.VIEW_BLEND": math.inf},
     "Evening local contrast": {f"{MATCHING}.identity.CONTRAST_REACH": 50.0},
     "Jittered takes": {f"{TRAINING}.augment.JITTER": 0.0},
     "The background": {f"{MATCHING}.ensemble.BACKGROUND_WEIGHT": 0.0},

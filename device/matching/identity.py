@@ -14,11 +14,11 @@ CONTRAST_REACH = 2.0  # patch pixels over which contrast is evened out
 WORST_MOMENT_SLACK = 4.0  # PSR by which one moment may fall short of the threshold
 
 # A camera that is higher, lower or to one side sees the mouth zoomed, squashed or sheared.
-VIEWS = [
-    about_centre(np.array([[zoom, shear], [0, zoom * squash]]))
-    for zoom, squash, shear in itertools.product((1, 0.92, 1.08), (1, 0.9, 1.1), (0, -0.08, 0.08))
-]
-VIEW_GAIN = 1.08  # by which another view must beat the plain one, or it is only noise
+_SHAPES = itertools.product((1, 0.92, 1.08), (1, 0.9, 1.1), (0, -0.08, 0.08))
+VIEWS = np.stack(
+    [about_centre(np.array([[zoom, shear], [0, zoom * squash]])) for zoom, squash, shear in _SHAPES]
+)
+VIEW_BLEND = 0.07  # a view whose peak is lower by this share counts e times less
 _GLIMPSE_VIEWS = [0, 3, 6, 9, 18]  # the plain view, and each zoom or squash alone
 _GLIMPSE_SHIFTS = list(itertools.product(range(-3, 4), range(-2, 3)))
 _WINDOW = (np.outer(*(np.hanning(n + 2)[1:-1] for n in PATCH_SHAPE)) ** 0.3).astype(np.float32)
@@ -62,7 +62,7 @@ class Portrait:
     def __init__(self, patches: np.ndarray) -> None:
         self._textures = textures(patches)
         mean = np.broadcast_to(self._textures.mean(axis=0), (len(VIEWS), *PATCH_SHAPE))
-        self._views = framed(warp(mean, np.stack(VIEWS)))
+        self._views = framed(warp(mean, VIEWS))
         self._view_spectra = spectra(self._views)
 
     def glimpse(self, filters: np.ndarray) -> np.ndarray:
@@ -72,14 +72,13 @@ class Portrait:
         return (filters @ probes.reshape(len(probes), -1).T).max(axis=1)
 
     def likeness(self, filter_: np.ndarray) -> Likeness:
-        """Against one filter of PATCH_SHAPE, in the view that suits it best."""
+        """Against one filter of PATCH_SHAPE, in a blend of the views that suit it best."""
         response = spectra(filter_)
-        search = correlate(self._view_spectra, response)
-        peaks = search.max(axis=(1, 2))
-        view = int(peaks.argmax()) if peaks.max() > VIEW_GAIN * peaks[0] else 0
-        registration = VIEWS[view].copy()
-        registration[:, 2] -= _peak_offset(search[view])
-        planes = correlate(spectra(framed(warp(self._textures, VIEWS[view]))), response)
+        peaks = correlate(self._view_spectra, response).max(axis=(1, 2))
+        weights = np.exp(peaks / (peaks.max() + 1e-9) / VIEW_BLEND)
+        registration = np.average(VIEWS, axis=0, weights=weights)
+        planes = correlate(spectra(framed(warp(self._textures, registration))), response)
+        registration[:, 2] -= _peak_offset(planes.mean(axis=0))
         ratios = peak_to_sidelobe(planes)
         psr = min(ratios.mean(), ratios.min() + WORST_MOMENT_SLACK)
         return Likeness(float(psr), registration, planes)
