@@ -133,7 +133,7 @@ def main(folder, jobs, cache):
         f"{len(shipped):,} decisions.\n"
     )
     place = re.compile("(?<=<!-- table: ablation -->\n).*?(?=<!-- end -->)", re.DOTALL)
-    PAGE.write_text(place.sub(table, PAGE.read_text("utf-8")), "utf-8")
+    PAGE.write_text(place.sub(table, PAGE.read_text("utf-8"), count=1), "utf-8")
 
 
 if __name__ == "__main__":
