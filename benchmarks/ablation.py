@@ -37,7 +37,10 @@ VARIANTS = {
     "Removing slow drift": {f"{MATCHING}.features.DRIFT_FRAMES": 40.0},
     "Optical flow": {f"{MATCHING}.features.FLOW_WEIGHT": 0.0},
     "Acceleration": {f"{MATCHING}.features.ACCELERATION_WEIGHT": 0.0},
-    "Lighter and darker apart": {f"{MATCHING}.features.shades": lambda change: (change, change)},
+    "Saturating large changes": {
+        f"{MATCHING}.features.SATURATION": 20.0,
+        f"{MATCHING}.features.APPEARANCE_WEIGHT": 40.0,  # so that it weighs as much as before
+    },
     "Steadying the patches": {f"{MATCHING}.patches.STEADYING_STEPS": 0},
     "Evening the light": {f"{MATCHING}.patches.LIGHT_REACH": 200.0},
     "Searching views": {f"{MATCHING}.identity.VIEW_BLEND": math.inf},

@@ -9,15 +9,15 @@ from device.matching.patches import X, Y
 
 DCT_ORDER = 13  # a 13 × 13 triangle: 91 coefficients
 FLOW_ORDER = 7
-DESCRIPTION = DCT_ORDER * (DCT_ORDER + 1) + FLOW_ORDER * (FLOW_ORDER + 1)
+DESCRIPTION = DCT_ORDER * (DCT_ORDER + 1) // 2 + FLOW_ORDER * (FLOW_ORDER + 1)
 FEATURES = 3 * DESCRIPTION
 
 DRIFT_FRAMES = 3.0  # the Gaussian below whose pace a change is not speech
 VELOCITY_WEIGHT = 3.0
 ACCELERATION_WEIGHT = 2.4
+APPEARANCE_WEIGHT = 0.64
 FLOW_WEIGHT = 0.05
 SATURATION = 0.2  # of a patch's contrast: past it, a change counts for its shape and not its size
-SHADING_WEIGHT = 0.45
 LOPSIDED_WEIGHT = 0.5  # speech is nearly symmetric; side light, roll and yaw are not
 PAUSE_SPEED = 0.3  # of the utterance's brisk speed
 
@@ -46,24 +46,15 @@ def dct(patches: np.ndarray, order: int = DCT_ORDER) -> np.ndarray:
 
 
 def appearance(patches: np.ndarray) -> np.ndarray:
-    """(frames, 182) coefficients: where each patch is lighter than usual, then where darker."""
+    """(frames, 91) coefficients of how each patch differs from the mean, free of exposure."""
     flat = patches.reshape(len(patches), -1)
-    level = flat - (flat @ _WINDOW / _WINDOW.sum())[:, None]
-    level /= np.sqrt(level**2 @ _WINDOW**2)[:, None] + 1e-3
-    change = (level - level.mean(axis=0)) * _WINDOW
+    level = (flat - (flat @ _WINDOW / _WINDOW.sum())[:, None]) * _WINDOW
+    level /= np.linalg.norm(level, axis=1, keepdims=True) + 1e-3
+    change = level - level.mean(axis=0)
+    change /= np.hypot(np.linalg.norm(change, axis=1, keepdims=True), SATURATION)
     lopsided = _zigzag(DCT_ORDER)[1] % 2 == 1
-    weights = SHADING_WEIGHT * np.where(lopsided, LOPSIDED_WEIGHT, 1).astype(np.float32)
-
-    def coefficients(shade: np.ndarray) -> np.ndarray:
-        size = np.sqrt(np.einsum("ij,ij->i", shade, shade) + SATURATION**2)[:, None]
-        return dct(shade.reshape(patches.shape)) * weights / size
-
-    return np.hstack([coefficients(shade) for shade in shades(change)])
-
-
-def shades(change: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Teeth and the open mouth appear in the same place, and would cancel in a single picture."""
-    return change.clip(min=0), change.clip(max=0)
+    weights = APPEARANCE_WEIGHT * np.where(lopsided, LOPSIDED_WEIGHT, 1).astype(np.float32)
+    return dct(change.reshape(patches.shape)) * weights
 
 
 def displacement(patches: np.ndarray) -> np.ndarray:

@@ -9,7 +9,7 @@ from device.matching.ensemble import subspace_gain
 from enroll_tool.training.boosting import boost, random_subspace
 
 ROUNDS = 6  # keeps the longest password's profile under 150 kB
-SUBSPACE_SHARE = 0.7
+SUBSPACE_SHARE = 0.85
 EVEN_WEIGHT = 0.7  # boosting may not rest a whole learner on one odd take
 
 
