@@ -104,6 +104,9 @@ def _gates(axes: Axes, comparison: Comparison, bounds: np.ndarray) -> None:
     axes.bar_label(bars, fmt="%+.1f", size=9 if len(margins) < 16 else 6)
     axes.axhline(0, color="black")
     axes.set(title="Both gates and every subunit must reach the line", ylabel="score")
+    if comparison.edited:
+        note = "No subunit may pass: this is too like the password reordered or broken off"
+        axes.set_xlabel(note, color=FAIL)
     axes.use_sticky_edges = False
     axes.margins(y=0.12)
 

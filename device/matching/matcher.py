@@ -36,6 +36,8 @@ class Comparison:
     """(states,): the margin of the stretch about each state."""
     frames: np.ndarray
     """(states,): the frame of the utterance on which each state fell."""
+    edited: bool
+    """It is too like the password reordered or broken off, so `what` is held to EDITED."""
 
     @property
     def score(self) -> float:
@@ -84,10 +86,11 @@ class Matcher:
             found = fit(profile.ensemble, features)
             who = (likeness.psr - self.who_threshold) / WHO_UNIT
             what = (stretches(found.states, profile.expected) - profile.threshold) / WHAT_UNIT
-            if not (found.leads >= profile.leads).all():
+            edited = not (found.leads >= profile.leads).all()
+            if edited:
                 what = np.minimum(what, EDITED)
             fell = np.interp(found.places, np.linspace(0, 1, len(frames)), frames)
-            comparisons.append(Comparison(user, likeness, who, what, fell))
+            comparisons.append(Comparison(user, likeness, who, what, fell, edited))
         return sorted(comparisons, key=lambda comparison: -comparison.score)
 
     def recognise(self, utterances: Iterable[Utterance]) -> str | None:

@@ -39,6 +39,8 @@ def command(
         raise click.UsageError("--explain takes one clip")
     if explain and explain.suffix.lower() != ".png":
         raise click.UsageError(f"--explain writes a PNG picture, and {explain} is not one")
+    if explain and not explain.parent.is_dir():
+        raise click.UsageError(f"--explain: there is no folder {explain.parent}")
     site = open_site(folder)
     matcher = profiles.matcher(site, None if user is None else [site.user(user)])
     names = {id: each.name for id, each in site.users.items()}

@@ -57,6 +57,12 @@ def test_explain_draws_a_private_picture_for_any_verdict(scene, tmp_path, clip, 
     assert stat.S_IMODE(picture.stat().st_mode) == 0o600
 
 
+def test_explain_names_a_folder_that_is_missing(scene, tmp_path):
+    result = verify(scene, "--explain", tmp_path / "gone" / "why.png", scene.right)
+    assert result.exit_code == 2
+    assert f"there is no folder {tmp_path / 'gone'}" in result.output
+
+
 def test_explain_never_overwrites_a_clip_given_in_its_place(scene):
     before = scene.right.read_bytes()
     assert verify(scene, "--explain", scene.right, scene.wrong).exit_code == 2
