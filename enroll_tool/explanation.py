@@ -105,7 +105,7 @@ def _gates(axes: Axes, comparison: Comparison, bounds: np.ndarray) -> None:
     axes.axhline(0, color="black")
     axes.set(title="Both gates and every subunit must reach the line", ylabel="score")
     if comparison.edited:
-        note = "No subunit may pass: this is too like the password reordered or broken off"
+        note = "No subunit may pass: the password's sounds were not all there in their order"
         axes.set_xlabel(note, color=FAIL)
     axes.use_sticky_edges = False
     axes.margins(y=0.12)
