@@ -2,7 +2,6 @@ import csv
 import dataclasses
 import io
 import json
-import os
 from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import Any
@@ -13,7 +12,7 @@ from rich.console import Console
 from rich.table import Column, Table
 
 from device.files import write_private
-from enroll_tool.cli.options import FOLDER
+from enroll_tool.cli.options import FOLDER, writable
 from enroll_tool.evaluation.attacks import ATTACKS
 from enroll_tool.evaluation.cache import DEFAULT_FOLDER, Cache
 from enroll_tool.evaluation.conditions import CONDITIONS
@@ -48,9 +47,7 @@ def _some_of(known: Collection[str]) -> Any:
 
 
 def _output(context: click.Context, option: click.Option, path: Path | None) -> Path | None:
-    """Refuse now what would otherwise fail after all the work."""
-    if path and not (path.parent.is_dir() and os.access(path.parent, os.W_OK)):
-        raise click.BadParameter(f"cannot write in {path.parent}")
+    writable(context, option, path)
     if path and (path.name.casefold() == "clips.csv" or (path.exists() and not path.is_file())):
         raise click.BadParameter(f"that would replace {path}")
     return path

@@ -40,6 +40,15 @@ port_option = click.option(
 )
 
 
+def writable(context: click.Context, option: click.Parameter, path: Path | None) -> Path | None:
+    """Refuse now an output file that would otherwise fail after all the work."""
+    if path and not path.parent.is_dir():
+        raise click.BadParameter(f"there is no folder {path.parent}, so Lipgate cannot write in it")
+    if path and not os.access(path.parent, os.W_OK):
+        raise click.BadParameter(f"cannot write in {path.parent}")
+    return path
+
+
 def open_site(folder: Path, create: bool = False) -> Site:
     if holds_site(folder):
         return Site.open(folder, passphrase())

@@ -8,7 +8,7 @@ from pathlib import Path
 import click
 
 from device.hardware.clips import ClipError
-from enroll_tool.cli.options import open_site, say, site_option
+from enroll_tool.cli.options import open_site, say, site_option, writable
 from enroll_tool.face_models import ensure_models
 from enroll_tool.recording import judge, record_clip
 from enroll_tool.site import profiles
@@ -23,6 +23,7 @@ EXIT_STATUS = {"grant": 0, "deny": 1, "error": 2}
 @click.option(
     "--explain",
     type=click.Path(dir_okay=False, path_type=Path),
+    callback=writable,
     metavar="FILE.png",
     help="Draw why one clip gets its verdict. The picture shows the mouth.",
 )
@@ -39,8 +40,6 @@ def command(
         raise click.UsageError("--explain takes one clip")
     if explain and explain.suffix.lower() != ".png":
         raise click.UsageError(f"--explain writes a PNG picture, and {explain} is not one")
-    if explain and not explain.parent.is_dir():
-        raise click.UsageError(f"--explain: there is no folder {explain.parent}")
     site = open_site(folder)
     matcher = profiles.matcher(site, None if user is None else [site.user(user)])
     names = {id: each.name for id, each in site.users.items()}
