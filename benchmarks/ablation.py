@@ -19,7 +19,7 @@ from enroll_tool.evaluation.cache import DEFAULT_FOLDER, Cache
 from enroll_tool.evaluation.footage import Footage
 from enroll_tool.evaluation.manifest import read_manifest
 from enroll_tool.evaluation.metrics import eer
-from enroll_tool.evaluation.protocol import Case, Probe, accounts_of
+from enroll_tool.evaluation.protocol import Case, Presentation, accounts_of
 from enroll_tool.face_models import ensure_models
 from enroll_tool.recording import judge_by_each
 from enroll_tool.training.enrolment import EnrolmentError, enrol
@@ -70,7 +70,11 @@ ALTERATIONS = "side-light", "tilt-down", "reordered"  # of grid-door's genuine c
 
 def matcher_of(account, footage):
     def utterances(clips):
-        return {clip.name: take for clip in clips if (take := footage.recording(Probe(clip)).take)}
+        return {
+            clip.name: take
+            for clip in clips
+            if (take := footage.recording(Presentation(clip)).take)
+        }
 
     try:
         enrolment = enrol(utterances(account.takes), utterances(account.decoys), account.words)
@@ -91,10 +95,10 @@ def scores_of(corpus, footage):
             scores[probe.alteration or account.case_of(probe.clip)].append(score)
 
     for clip in (clip for clip in clips if clip.role == "test" and clip.session == 1):
-        attempt(Probe(clip), [each for each in matchers if each.case_of(clip) is not Case.C])
+        attempt(Presentation(clip), [each for each in matchers if each.case_of(clip) is not Case.C])
         owners = [each for each in matchers if each.case_of(clip) is Case.GENUINE]
         for alteration in ALTERATIONS if owners and corpus.name == "grid-door" else ():
-            attempt(Probe(clip, alteration), owners)
+            attempt(Presentation(clip, alteration), owners)
     return {kind: np.array(values) for kind, values in scores.items()}
 
 

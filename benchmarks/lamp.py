@@ -17,14 +17,14 @@ import cv2
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from device.hardware.clips import read_clip
-from device.hardware.light_model import LightModel
-from device.hardware.visit import visit
-from device.liveness.response import Outcome
+from device.liveness.response import Liveness
 from device.liveness.settings import LampSettings
 from device.matching.matcher import Matcher
 from device.matching.verdict import Verdict
-from device.reader import Judge, Reader, Reading
+from device.recognition.reader import Judge, Reader, Reading
+from device.sim.clips import read_clip
+from device.sim.light_model import LightModel
+from device.sim.visit import visit
 from device.vision.frame import Frame
 from device.vision.phase import Phase
 from device.vision.utterance import Utterance
@@ -144,7 +144,7 @@ def seed_for(*names: object) -> int:
 def outcome(trial: Visit) -> str:
     if trial.latency is not None:
         return "passed" if len(trial.heard) == 1 else "passed at a later pause"
-    if any(verdict.reason == Outcome.SCREEN for verdict in trial.verdicts):
+    if any(verdict.reason == Liveness.SCREEN for verdict in trial.verdicts):
         return "screen"
     return "lamp fault" if any(verdict.lamp_fault for verdict in trial.verdicts) else "no utterance"
 

@@ -15,8 +15,8 @@ from pathlib import Path
 
 import click
 
-from device.access.journal import Journal
-from device.link.roster import Member, Roster
+from device.access.roster import Member, Roster
+from device.storage.journal import Journal
 from enroll_tool.drawn_faces import PEOPLE, perform
 from enroll_tool.face_models import ensure_models
 from enroll_tool.recording import record

@@ -19,13 +19,13 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks.usb import lipgate
 from device.access.events import Kind
-from device.hardware.clips import read_clip
-from device.link.roster import Member, Roster
+from device.access.roster import Member, Roster
 from device.matching import matcher as matching
 from device.matching.ensemble import paced, scores, soften
 from device.matching.features import lip_features
 from device.matching.patches import PATCH_SHAPE, patches_of
 from device.matching.quantize import Quantized
+from device.sim.clips import read_clip
 from device.vision.frame import Frame
 from device.vision.phase import Phase
 from enroll_tool.drawn_faces import PEOPLE, perform, write_clip

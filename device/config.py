@@ -6,11 +6,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from device.access.door import DoorSettings
+from device.formats.settings import ConfigError, parse
 from device.hardware.settings import CameraSettings, PinSettings
 from device.integrations.settings import MqttSettings, OsdpSettings
 from device.link.settings import LinkSettings
 from device.liveness.settings import LampSettings
-from device.settings import ConfigError, parse
 
 MAX_BYTES = 64 * 1024
 

@@ -31,7 +31,7 @@ def lipgated(context: click.Context, path: Path, check: bool) -> None:
         click.echo(f"{path}: ok")
         context.exit()
     if context.invoked_subcommand is None:
-        from device.appliance import serve
+        from device.runtime.appliance import serve
 
         logging.basicConfig(level=logging.INFO, format="%(message)s")
         serve(config)
@@ -42,7 +42,7 @@ def lipgated(context: click.Context, path: Path, check: bool) -> None:
 @click.pass_obj
 def doctor(config: Config, fire_relay: bool) -> None:
     """Check the hardware, with the service stopped and your face at the door."""
-    from device.doctor import examine, report
+    from device.runtime.doctor import examine, report
 
     click.echo("Stand where a visitor would, and look at the camera.", err=True)
     well, text = report(examine(config, fire_relay))
@@ -65,7 +65,7 @@ def lock(config: Config) -> None:
 @click.pass_obj
 def pair(config: Config, site_key: str) -> None:
     """Pair a new door with a site, with the service stopped, and print the door's key."""
-    from device.link.store import pair_at_install
+    from device.storage.trust import pair_at_install
 
     click.echo(pair_at_install(config.paths.link, site_key))
 

@@ -14,7 +14,7 @@ from device.files import write_private
 from device.matching.features import opening
 from device.matching.matcher import Comparison, Matcher
 from device.matching.patches import patches_of
-from device.matching.study import Study
+from device.matching.probe import Probe
 from device.vision.phase import Problem
 from device.vision.utterance import MARGIN, RATE, Utterance
 from enroll_tool.recording import Recording, judge
@@ -41,7 +41,7 @@ def draw(path: Path, matcher: Matcher, recording: Recording, names: Mapping[str,
         advice = ADVICE[recording.problem] if recording.problem else "Enrol someone first."
         figure.text(0.5, 0.3, f"There is nothing to score. {advice}", ha="center", size=13)
     else:
-        tried = [(each, matcher.compare(Study(each))[0]) for each in recording.utterances]
+        tried = [(each, matcher.compare(Probe(each))[0]) for each in recording.utterances]
         utterance, comparison = max(tried, key=lambda each: each[1].score)
         title += f" (score {verdict.score:+.2f}, against {names[comparison.user]})"
         panels = figure.subplot_mosaic("ff;oo;pg", height_ratios=[1, 2, 3], width_ratios=[2, 3])

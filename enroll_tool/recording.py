@@ -7,11 +7,11 @@ from pathlib import Path
 
 import numpy as np
 
-from device.hardware.clips import read_clip
-from device.hardware.visit import HOLD_INTERVAL, visit
 from device.matching.matcher import Matcher
-from device.matching.study import Study
+from device.matching.probe import Probe
 from device.matching.verdict import Verdict
+from device.sim.clips import read_clip
+from device.sim.visit import HOLD_INTERVAL, visit
 from device.vision.frame import Frame
 from device.vision.phase import Phase, Problem
 from device.vision.spotter import Spot, Spotter
@@ -80,7 +80,7 @@ def judge(matcher: Matcher, recording: Recording) -> Verdict:
 
 
 def judge_by_each(matchers: Sequence[Matcher], recording: Recording) -> list[Verdict]:
-    studies = [Study(utterance) for utterance in recording.utterances]
+    studies = [Probe(utterance) for utterance in recording.utterances]
     silence = Verdict(str(recording.problem))
     return [
         max(map(matcher.decide, studies), key=lambda verdict: verdict.score or 0, default=silence)

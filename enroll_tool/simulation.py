@@ -7,15 +7,15 @@ from pathlib import Path
 
 from device.access.events import Event
 from device.access.lockout import Lockout
+from device.access.roster import Roster
 from device.config import Config
-from device.controller import TICK, Controller
-from device.hardware.mock_camera import MockCamera
-from device.hardware.mock_pins import MockPins
 from device.hardware.pins import Pins
 from device.hardware.relay import TimedRelay
-from device.link.roster import Roster
-from device.loop import FrameLoop
-from device.reader import Reader
+from device.recognition.reader import Reader
+from device.runtime.controller import TICK, Controller
+from device.runtime.loop import FrameLoop
+from device.sim.mock_camera import MockCamera
+from device.sim.mock_pins import MockPins
 from device.vision.frame import Frame
 from device.vision.phase import Problem
 

@@ -8,7 +8,7 @@ from typing import Annotated, NamedTuple
 from device.access.events import Event, Kind
 from device.access.lockout import SUSPEND_AFTER, Lockout
 from device.access.rules import MAX_UNLOCK_SECONDS, MIN_UNLOCK_SECONDS
-from device.settings import Range
+from device.formats.settings import Range
 
 STUCK_SECONDS = 20.0
 LATCH_SECONDS = 1.0  # a door pulled just as it relocks has not been forced

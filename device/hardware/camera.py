@@ -29,7 +29,7 @@ def open_camera(
 ) -> Frames:
     """The visitors of a mock camera need to know when the door is `ready`, and see its lamp."""
     if settings.kind == "clips":
-        from device.hardware.mock_camera import MockCamera
+        from device.sim.mock_camera import MockCamera
 
         assert settings.device
         return MockCamera(ready, pins).watch(settings.device)

@@ -24,7 +24,7 @@ class PinError(LipgateError):
 @contextmanager
 def pin_factory(settings: PinSettings) -> Iterator[Factory]:
     if settings.factory == "mock":
-        from device.hardware.mock_pins import FolderPins
+        from device.sim.mock_pins import FolderPins
 
         yield FolderPins(settings)
         return

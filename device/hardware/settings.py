@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Literal
 
-from device.settings import Range
+from device.formats.settings import Range
 
 Pin = Annotated[int, Range(4, 27)]  # 0 and 1 belong to HATs, 2 and 3 to the hardware clock
 INPUTS = ("exit_button", "door_contact", "handle", "tamper", "jumper")

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from contextlib import closing
 
 from device.integrations import wiegand
-from device.integrations.panel_signals import PanelSignals, Signal
+from device.integrations.panel_signals import PanelOutput, PanelSignals
 from device.integrations.settings import OsdpSettings
 from device.integrations.worker import Worker
 
@@ -39,14 +39,14 @@ class OsdpReader(Worker):
         else:
             self._cards.append((bits, time.monotonic() + CARD_SECONDS, lost))
 
-    def signal(self) -> Signal:
-        return Signal() if self.fault else self._signals.at(time.monotonic())
+    def signal(self) -> PanelOutput:
+        return PanelOutput() if self.fault else self._signals.at(time.monotonic())
 
     def _serve(self) -> None:
         self._settings.check()
         from serial import Serial
 
-        from device.integrations.osdp_session import Session
+        from device.integrations.osdp_session import OsdpSession
 
         settings = self._settings
         with (
@@ -57,7 +57,7 @@ class OsdpReader(Worker):
                 write_timeout=_WRITE_SECONDS,
                 exclusive=True,
             ) as port,
-            closing(Session(settings)) as session,
+            closing(OsdpSession(settings)) as session,
         ):
             while not self._closing.is_set():
                 heard = port.read(port.in_waiting or 1)

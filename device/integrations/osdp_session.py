@@ -68,7 +68,7 @@ class _Delivery:
     """The reply that carried the card, once one has."""
 
 
-class Session:
+class OsdpSession:
     def __init__(self, settings: OsdpSettings) -> None:
         self.signals = PanelSignals()
         self._settings = settings

@@ -7,7 +7,7 @@ from typing import NamedTuple
 _GREEN = 2  # on the wire
 
 
-class Signal(NamedTuple):
+class PanelOutput(NamedTuple):
     """The door has one light. Were it lit for red too, rest and a grant would look the same."""
 
     green: bool = False
@@ -43,8 +43,8 @@ class PanelSignals(NamedTuple):
     temporary: Blink = OVER
     buzzer: Blink = OVER
 
-    def at(self, now: float) -> Signal:
+    def at(self, now: float) -> PanelOutput:
         colour = self.temporary.at(now)
         if colour is None:
             colour = self.permanent.at(now)
-        return Signal(colour == _GREEN, bool(self.buzzer.at(now)))
+        return PanelOutput(colour == _GREEN, bool(self.buzzer.at(now)))

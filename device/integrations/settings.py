@@ -6,8 +6,8 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
+from device.formats.settings import ConfigError, Range
 from device.integrations import wiegand
-from device.settings import ConfigError, Range
 
 if TYPE_CHECKING:
     from ssl import SSLContext

@@ -6,22 +6,22 @@ from contextlib import closing, suppress
 from pathlib import Path
 from threading import Event
 
-from device.link import records
+from device.formats import records
 from device.link.channel import Channel
-from device.link.clerk import Clerk
 from device.link.door import IDLE_SECONDS, Glimpse
 from device.link.errors import LinkError
 from device.link.handover import MAX_HANDOVER_BYTES
 from device.link.keys import PublicKey
-from device.link.line import Kind, Line, Packet
+from device.link.line import Line, Packet, PacketType
 from device.link.messages import MAX_REQUEST_BYTES, Checkup, Cursor, Op, reply_to
+from device.link.request_handler import RequestHandler
 
 STRANGER_REQUESTS = 2
 """Enough to say hello and ask to pair."""
 STRANGER_PAUSE_SECONDS = 1.0
 
 
-def serve_cable(port: Path, clerk: Clerk, stop: Event) -> None:
+def serve_cable(port: Path, clerk: RequestHandler, stop: Event) -> None:
     while not stop.is_set():
         # Unplugging hangs the port up, and it must be opened anew.
         with (
@@ -32,15 +32,15 @@ def serve_cable(port: Path, clerk: Clerk, stop: Event) -> None:
         stop.wait(0.5)
 
 
-def _serve_line(line: Line, clerk: Clerk, stop: Event) -> None:
+def _serve_line(line: Line, clerk: RequestHandler, stop: Event) -> None:
     ended = b""
     while True:
         packet = line.receive(60)
-        if packet is None or packet.session == ended or packet.kind == Kind.CLOSE:
+        if packet is None or packet.session == ended or packet.kind == PacketType.CLOSE:
             continue
         ended = packet.session
         if packet.number:  # of a session that began before a restart
-            line.send(Packet(True, Kind.CLOSE, packet.session, 0))
+            line.send(Packet(True, PacketType.CLOSE, packet.session, 0))
             continue
         line.waiting.appendleft(packet)
         with closing(Channel(line, packet.session, clerk.store.trust.key)) as channel:
@@ -64,7 +64,7 @@ class Session:
 
     def __init__(
         self,
-        clerk: Clerk,
+        clerk: RequestHandler,
         peer_is: Callable[[PublicKey | None], bool],
         clock: Callable[[], float] = time.monotonic,
     ) -> None:

@@ -17,11 +17,11 @@ from OpenSSL import SSL
 
 from device.link.errors import Disconnected, LinkError
 from device.link.keys import PrivateKey, PublicKey
-from device.link.line import MAX_PAYLOAD, Kind, Line, Packet
+from device.link.line import MAX_PAYLOAD, Line, Packet, PacketType
 
 T = TypeVar("T")
 PING_SECONDS = 1.0
-PATIENCE_SECONDS = 10.0
+WAIT_TIMEOUT = 10.0
 """A self-powered door may not notice the cable being pulled, so this much silence counts as it."""
 
 
@@ -36,7 +36,7 @@ class Channel:
         else:
             self._tls.set_connect_state()
 
-    def shake_hands(self, patience: float = PATIENCE_SECONDS) -> None:
+    def shake_hands(self, patience: float = WAIT_TIMEOUT) -> None:
         self._drive(self._tls.do_handshake, patience)
 
     def peer_is(self, key: PublicKey | None) -> bool:
@@ -49,15 +49,15 @@ class Channel:
             self._tls.sendall(message[start : start + MAX_PAYLOAD])
             self._flush()
 
-    def receive(self, limit: int, patience: float = PATIENCE_SECONDS) -> bytearray:
+    def receive(self, limit: int, patience: float = WAIT_TIMEOUT) -> bytearray:
         size = int.from_bytes(self._read(4, patience))
         if size > limit:
             raise LinkError(f"a message of {size:,} bytes is over the limit of {limit:,}")
-        return self._read(size, PATIENCE_SECONDS)
+        return self._read(size, WAIT_TIMEOUT)
 
     def close(self) -> None:
         with suppress(OSError):
-            self._put(Kind.CLOSE)
+            self._put(PacketType.CLOSE)
 
     def _read(self, size: int, patience: float) -> bytearray:
         data = bytearray()
@@ -83,9 +83,9 @@ class Channel:
     def _flush(self) -> None:
         with suppress(SSL.WantReadError):
             while True:
-                self._put(Kind.DATA, self._tls.bio_read(MAX_PAYLOAD))
+                self._put(PacketType.DATA, self._tls.bio_read(MAX_PAYLOAD))
 
-    def _put(self, kind: Kind, payload: bytes = b"") -> None:
+    def _put(self, kind: PacketType, payload: bytes = b"") -> None:
         self._line.send(Packet(self._line.at_door, kind, self._session, self._sent, payload))
         self._sent += 1
 
@@ -95,21 +95,21 @@ class Channel:
             packet = line.receive(PING_SECONDS)
             if packet is None:
                 if not line.at_door:
-                    self._put(Kind.PING)
+                    self._put(PacketType.PING)
             elif packet.session != self._session:
                 if line.at_door and packet.number == 0:
                     line.waiting.appendleft(packet)
                     raise Disconnected("the laptop began again")
-            elif packet.kind == Kind.CLOSE:
+            elif packet.kind == PacketType.CLOSE:
                 raise Disconnected("the other end hung up")
             elif packet.number != self._received:
                 raise Disconnected("data was lost on the cable")
             else:
                 self._received += 1
-                if packet.kind == Kind.DATA and packet.payload:
+                if packet.kind == PacketType.DATA and packet.payload:
                     return packet.payload
                 if line.at_door:
-                    self._put(Kind.PING)
+                    self._put(PacketType.PING)
         raise Disconnected("there is no answer")
 
 

@@ -8,16 +8,16 @@ import socket
 from pathlib import Path
 from typing import TypeVar
 
+from device.access.roster import MAX_ROSTER_BYTES
 from device.link import stick as files
 from device.link.errors import LinkError
 from device.link.handover import MAX_HANDOVER_BYTES
 from device.link.keys import PublicKey
-from device.link.messages import Greeting, Op, Outcome, read_reply, request_for
-from device.link.roster import MAX_ROSTER_BYTES
+from device.link.messages import Greeting, Op, StickResult, read_reply, request_for
 from device.link.settings import LinkSettings
 
 T = TypeVar("T")
-PATIENCE_SECONDS = 100
+WAIT_TIMEOUT = 100
 
 
 def carry(settings: LinkSettings, mount: Path) -> str:
@@ -35,9 +35,9 @@ def carry(settings: LinkSettings, mount: Path) -> str:
     except LinkError as error:
         if greeting.site is None:
             raise
-        outcome = _ask(settings, Outcome, Op.RECEIPT, str(error))
+        outcome = _ask(settings, StickResult, Op.RECEIPT, str(error))
     else:
-        outcome = _ask(settings, Outcome, Op.RECEIPT if envelope is None else Op.PUSH, envelope)
+        outcome = _ask(settings, StickResult, Op.RECEIPT if envelope is None else Op.PUSH, envelope)
     try:
         stick.write(files.receipt_file(door), outcome.receipt)
     except LinkError as error:
@@ -64,7 +64,7 @@ def _ask(settings: LinkSettings, kind: type[T], op: Op, argument: object) -> T:
     if settings.stick_socket is None:
         raise LinkError("sticks are turned off in the configuration")
     with socket.socket(socket.AF_UNIX) as daemon:
-        daemon.settimeout(PATIENCE_SECONDS)
+        daemon.settimeout(WAIT_TIMEOUT)
         try:
             daemon.connect(str(settings.stick_socket))
             daemon.sendall(request_for(op, argument))

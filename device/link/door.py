@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from device.access.events import Entry, Event
-from device.link.roster import Roster
+from device.access.roster import Roster
 from device.vision.phase import Phase, Problem
 
 IDLE_SECONDS = 60
@@ -22,7 +22,7 @@ class Glimpse:
     """A finished utterance, as `Utterance.to_bytes` gives it. Each is handed over once."""
 
 
-class Door(Protocol):
+class DoorServices(Protocol):
     """Called on the link's own threads, one call at a time, and never on the frame loop."""
 
     def prepare(self, roster: Roster) -> Callable[[], None]:

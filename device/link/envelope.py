@@ -11,9 +11,9 @@ from enum import Enum
 from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives import hpke
 
+from device.formats.records import Buffer
 from device.link.errors import LinkError
 from device.link.keys import KEY_BYTES, SIGNATURE_BYTES, PrivateKey, PublicKey
-from device.link.records import Buffer
 
 VERSION = 1
 _SUITE = hpke.Suite(hpke.KEM.X25519, hpke.KDF.HKDF_SHA256, hpke.AEAD.CHACHA20_POLY1305)

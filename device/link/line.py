@@ -27,7 +27,7 @@ _HEADER = struct.Struct(">B?B8sI")
 _MAX_LINE = 2 * MAX_PAYLOAD
 
 
-class Kind(IntEnum):
+class PacketType(IntEnum):
     DATA = 0
     PING = 1
     """Sent by a laptop that waits, and echoed, so that a lost last frame shows up as a gap."""

@@ -6,13 +6,13 @@ from functools import partial
 from pathlib import Path
 from threading import Event
 
-from device.link import records
-from device.link.clerk import Clerk
+from device.formats import records
 from device.link.errors import LinkError
 from device.link.keys import PublicKey
 from device.link.messages import MAX_REQUEST_BYTES, Cursor, Op, reply_to
+from device.link.request_handler import RequestHandler
 
-PATIENCE_SECONDS = 30
+WAIT_TIMEOUT = 30
 
 
 def listen(path: Path) -> socket.socket:
@@ -29,15 +29,15 @@ def listen(path: Path) -> socket.socket:
     return listener
 
 
-def serve_mailbox(listener: socket.socket, clerk: Clerk, stop: Event) -> None:
+def serve_mailbox(listener: socket.socket, clerk: RequestHandler, stop: Event) -> None:
     while not stop.is_set():
         with suppress(TimeoutError, ConnectionError), listener.accept()[0] as courier:
-            courier.settimeout(PATIENCE_SECONDS)
+            courier.settimeout(WAIT_TIMEOUT)
             with courier.makefile("rb") as stream:
                 courier.sendall(reply_to(stream.read(MAX_REQUEST_BYTES), partial(_handle, clerk)))
 
 
-def _handle(clerk: Clerk, op: int, body: memoryview) -> object:
+def _handle(clerk: RequestHandler, op: int, body: memoryview) -> object:
     """The courier has no authority: it can ask only for what proves itself or is sealed."""
     with clerk.turn:
         match op:

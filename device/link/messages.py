@@ -9,11 +9,11 @@ from dataclasses import dataclass
 from enum import IntEnum
 
 from device.access.events import Entry
+from device.access.roster import MAX_ROSTER_BYTES, Roster
 from device.errors import LipgateError
-from device.link import records
+from device.formats import records
 from device.link.errors import LinkError
 from device.link.keys import PublicKey
-from device.link.roster import MAX_ROSTER_BYTES, Roster
 
 DONE, REFUSED = b"\x00", b"\x01"
 MAX_REQUEST_BYTES = 1 + MAX_ROSTER_BYTES
@@ -28,7 +28,7 @@ class Op(IntEnum):
     PAIR = 2
     """The site's key, as it is -> the door's PublicKey"""
     PUSH = 3
-    """A sealed Update, as it is -> Holding by cable, Outcome by stick"""
+    """A sealed Update, as it is -> RosterStatus by cable, StickResult by stick"""
     STATUS = 4
     """-> Status"""
     DOCTOR = 5
@@ -40,7 +40,7 @@ class Op(IntEnum):
     RECORD = 8
     """-> Glimpse. Recording lasts until any other request."""
     RECEIPT = 9
-    """Why the stick has no roster to push, or None -> Outcome"""
+    """Why the stick has no roster to push, or None -> StickResult"""
     SIGNAL = 10
     """Whether the stick's visit went well -> the same"""
 
@@ -68,7 +68,7 @@ class Greeting:
 
 
 @dataclass(frozen=True, slots=True)
-class Holding:
+class RosterStatus:
     """What a door holds, in its own words. It never gives back names or profiles."""
 
     serial: int = 0
@@ -80,7 +80,7 @@ class Holding:
 
 @dataclass(frozen=True, slots=True)
 class Status:
-    holding: Holding
+    holding: RosterStatus
     clock_trusted: bool
     lines: dict[str, str]
 
@@ -99,14 +99,14 @@ class LogPage:
 
 @dataclass(frozen=True, slots=True)
 class Receipt:
-    holding: Holding
+    holding: RosterStatus
     refusal: str | None
     pages: tuple[bytes, ...]
     """Each a LogPage, encoded singly so that a full log fits in a small board's memory."""
 
 
 @dataclass(frozen=True, slots=True)
-class Outcome:
+class StickResult:
     refusal: str | None
     receipt: bytes
     """A sealed Receipt."""

@@ -8,20 +8,20 @@ from pathlib import Path
 from threading import Event, Thread
 from typing import Self
 
-from device.link.clerk import Clerk
-from device.link.door import Door
+from device.link.door import DoorServices
 from device.link.errors import LinkError
 from device.link.mailbox import listen, serve_mailbox
+from device.link.request_handler import RequestHandler
 from device.link.settings import LinkSettings
-from device.link.store import Store
+from device.storage.trust import Store
 
 log = logging.getLogger(__name__)
 
 
 class Link:
-    def __init__(self, settings: LinkSettings, store: Store, door: Door) -> None:
+    def __init__(self, settings: LinkSettings, store: Store, door: DoorServices) -> None:
         self._settings = settings
-        self._clerk = Clerk(store, door)
+        self._clerk = RequestHandler(store, door)
         self._stop = Event()
         self._threads: list[Thread] = []
         self._sockets = ExitStack()

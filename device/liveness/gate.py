@@ -1,6 +1,6 @@
 """The lamp's say in a verdict."""
 
-from device.liveness.response import Outcome
+from device.liveness.response import Liveness
 from device.matching.verdict import Verdict
 
 FREE_TRIES = 5
@@ -16,14 +16,14 @@ class Gate:
     def __init__(self) -> None:
         self._unproven = 0
 
-    def rule(self, verdict: Verdict, outcome: Outcome) -> Verdict:
+    def rule(self, verdict: Verdict, outcome: Liveness) -> Verdict:
         doubted = self._unproven >= FREE_TRIES
         if verdict.granted:
-            self._unproven = 0 if outcome is Outcome.LIVE else self._unproven + 1
+            self._unproven = 0 if outcome is Liveness.LIVE else self._unproven + 1
         # These two are the same whatever was said, so they tell a guesser nothing.
-        if outcome is Outcome.UNSEEN:
+        if outcome is Liveness.UNSEEN:
             return Verdict(outcome.value, lamp_fault=True)
-        if outcome is Outcome.SCREEN:
+        if outcome is Liveness.SCREEN:
             return Verdict(outcome.value)
         if verdict.granted and doubted:
             return Verdict("the lamp shows again, and must do so once more", lamp_fault=True)

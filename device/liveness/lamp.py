@@ -5,7 +5,7 @@ import random
 
 from device.liveness.challenge import Challenge
 from device.liveness.pattern import FLASH_SPACING
-from device.liveness.response import Outcome, Response
+from device.liveness.response import Liveness, Response
 from device.liveness.settings import LampSettings
 from device.vision.frame import Frame
 from device.vision.phase import Problem
@@ -36,7 +36,9 @@ class Lamp:
 
     def response(self, start: float, end: float) -> Response:
         """How the face has answered the pattern, for speech between these stream times."""
-        return self._challenge.response(start, end) if self._challenge else Response(Outcome.UNSEEN)
+        return (
+            self._challenge.response(start, end) if self._challenge else Response(Liveness.UNSEEN)
+        )
 
     def update(self, frame: Frame, sighting: Sighting | None, challenge: bool) -> float:
         """The duty to set now, from 0 to 1. `challenge` says whether this face should get one."""

@@ -19,7 +19,7 @@ _PLAIN = 0.015
 _GLARE_RISK = 0.01
 
 
-class Outcome(StrEnum):
+class Liveness(StrEnum):
     LIVE = "the face reflected the lamp"
     SCREEN = "the lamp showed as glare, as on a screen"
     UNSEEN = "the lamp did not show on the face"
@@ -27,7 +27,7 @@ class Outcome(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class Response:
-    outcome: Outcome
+    outcome: Liveness
     strength: float = 0.0
     """The light that a full flash added, as a share of the light on the face."""
     delay: float = 0.0
@@ -47,7 +47,7 @@ class Moment(NamedTuple):
 def assess(moments: Sequence[Moment], max_delay: int, speech: tuple[float, float]) -> Response:
     """Judge consecutive frames, given when the lips began and ceased to move."""
     if len(moments) <= max_delay + _MIN_STEPS:
-        return Response(Outcome.UNSEEN)
+        return Response(Liveness.UNSEEN)
     shown = np.array([moment.level for moment in moments[:-1]])
     times, regions, _, seen = map(np.array, zip(*moments[max_delay:], strict=True))
     steps = Steps.between(regions)
@@ -66,12 +66,12 @@ def assess(moments: Sequence[Moment], max_delay: int, speech: tuple[float, float
             and steps.detail_share(shading.lamp) >= _DETAIL_SHARE
             and (not spoken.any() or strength(steps.shading, spoken) >= _SPEECH_SHARE * reflected)
         ):
-            return Response(Outcome.LIVE, reflected, shading.delay)
+            return Response(Liveness.LIVE, reflected, shading.delay)
 
     # Taking the shading out also takes out any earlier pattern that a recording holds.
     unshaded = steps.brightness - steps.shading
     glare = match(unshaded, steps.weight, shown, interval)
     added = strength(unshaded, glare.lamp)
     if glare.chance <= _GLARE_RISK and added > max(_PLAIN, strength(steps.shading, glare.lamp)):
-        return Response(Outcome.SCREEN, added, glare.delay)
-    return Response(Outcome.UNSEEN)
+        return Response(Liveness.SCREEN, added, glare.delay)
+    return Response(Liveness.UNSEEN)

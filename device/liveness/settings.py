@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Annotated
 
-from device.settings import Range
+from device.formats.settings import Range
 
 LONGEST_DELAY = 8
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from device.liveness.lamp import Lamp
-from device.liveness.response import Outcome, Response
+from device.liveness.response import Liveness, Response
 from device.liveness.settings import LONGEST_DELAY, LampSettings
 from device.vision.frame import Frame
 from device.vision.tracker import FaceTracker
@@ -30,9 +30,9 @@ def survey_lamp(
         set_lamp(0.0)
     if response is None:
         return "not measured", f"face the camera for {SECONDS:.0f} s, and run this again"
-    if response.outcome is Outcome.UNSEEN:
+    if response.outcome is Liveness.UNSEEN:
         return response.outcome, "if it did not flash, check its wiring; else shade the doorstep"
-    if response.outcome is Outcome.SCREEN:
+    if response.outcome is Liveness.SCREEN:
         return response.outcome, "keep its light off the lens and off any window before the camera"
     seen = f"adds {response.strength:.1%} to the light on the face, {response.delay:g} frames late"
     if response.strength < ENOUGH:

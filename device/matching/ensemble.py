@@ -63,7 +63,7 @@ def subspace_gain(frames: np.ndarray, subspaces: np.ndarray) -> np.ndarray:
     return np.sqrt((power.sum(axis=-1, keepdims=True) + 0.01) / (power @ subspaces.T + 0.01))
 
 
-def commonness(frames: np.ndarray, background: np.ndarray) -> np.ndarray:
+def background_score(frames: np.ndarray, background: np.ndarray) -> np.ndarray:
     """(frames,) how well other speech explains each of (frames, axes)."""
     nearest = np.partition(frames @ background.T, -NEIGHBOURS, axis=1)[:, -NEIGHBOURS:]
     return BACKGROUND_WEIGHT * nearest.mean(axis=1)
@@ -91,7 +91,7 @@ def scores(ensemble: Ensemble, frames: np.ndarray) -> Fit:
     gains = subspace_gain(frames, ensemble.subspaces.reshape(-1, axes).astype(np.float32))
     emissions = (frames @ means.reshape(-1, axes).T).reshape(-1, learners, states)
     emissions *= gains.reshape(len(frames), learners, -1)[:, :, subunit]
-    emissions -= commonness(frames, ensemble.background.values)[:, None, None]
+    emissions -= background_score(frames, ensemble.background.values)[:, None, None]
     emissions = emissions.transpose(2, 0, 1)
 
     votes = ensemble.votes.T[subunit]

@@ -56,7 +56,7 @@ def framed(pictures: np.ndarray) -> np.ndarray:
     return faded / (np.sqrt((faded**2).sum(axis=(1, 2), keepdims=True)) + 1e-9)
 
 
-class Portrait:
+class MouthTexture:
     """The work on an utterance that is the same for every filter."""
 
     def __init__(self, patches: np.ndarray) -> None:

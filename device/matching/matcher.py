@@ -7,10 +7,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from device.matching.ensemble import fit, stretches
-from device.matching.identity import Likeness, Portrait
+from device.matching.identity import Likeness, MouthTexture
 from device.matching.patches import PATCH_SHAPE
+from device.matching.probe import Probe
 from device.matching.profile import Profile
-from device.matching.study import Study
 from device.matching.verdict import Verdict
 from device.vision.utterance import Utterance
 
@@ -57,9 +57,9 @@ class Matcher:
             row[:] = profile.filter.values
 
     def judge(self, utterance: Utterance) -> Verdict:
-        return self.decide(Study(utterance))
+        return self.decide(Probe(utterance))
 
-    def decide(self, study: Study) -> Verdict:
+    def decide(self, study: Probe) -> Verdict:
         match self.compare(study):
             case []:
                 return Verdict("nobody is enrolled")
@@ -72,7 +72,7 @@ class Matcher:
             case comparisons:
                 return Verdict("unknown face", comparisons[0].score)
 
-    def compare(self, study: Study) -> list[Comparison]:
+    def compare(self, study: Probe) -> list[Comparison]:
         """With everyone whose face fits, or else with the nearest; the best score first."""
         likenesses = self._likenesses(study.portrait)
         fitting = [each for each in likenesses if each[1].psr >= self.who_threshold]
@@ -96,12 +96,12 @@ class Matcher:
     def recognise(self, utterances: Iterable[Utterance]) -> str | None:
         """The user whose face is in these utterances, whatever they say."""
         for utterance in utterances:
-            for user, likeness in self._likenesses(Study(utterance).portrait)[:1]:
+            for user, likeness in self._likenesses(Probe(utterance).portrait)[:1]:
                 if likeness.psr >= self.who_threshold:
                     return user
         return None
 
-    def _likenesses(self, portrait: Portrait) -> list[tuple[str, Likeness]]:
+    def _likenesses(self, portrait: MouthTexture) -> list[tuple[str, Likeness]]:
         """Of the likeliest few users, the best first."""
         shortlist: Iterable[int] = range(len(self._users))
         if len(self._users) > SHORTLIST:

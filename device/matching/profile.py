@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from device import arrays
 from device.errors import LipgateError
+from device.formats import arrays
 from device.matching.ensemble import NEIGHBOURS, RIVALS, Ensemble
 from device.matching.features import FEATURES
 from device.matching.patches import PATCH_SHAPE

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from device import arrays
 from device.errors import LipgateError
+from device.formats import arrays
 from device.vision.sighting import MOUTH_SHAPE, Sighting
 
 RATE = 25  # frames a second

@@ -8,7 +8,7 @@ from pathlib import Path
 import click
 
 from device.access.events import Kind
-from device.link.roster import Member, Roster
+from device.access.roster import Member, Roster
 from device.vision.frame import Frame
 from device.vision.utterance import Utterance
 from enroll_tool.drawn_faces import PEOPLE, perform, photo, write_clip

@@ -4,9 +4,9 @@ from pathlib import Path
 
 import click
 
+from device.access.roster import zone_named
 from device.link.keys import PublicKey
 from device.link.messages import Checkup, Op
-from device.link.roster import zone_named
 from device.link.stick import INVITATION, Stick
 from enroll_tool.cli.options import FOLDER, open_site, port_option, say, site_option
 from enroll_tool.cli.push import say_news

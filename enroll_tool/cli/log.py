@@ -12,7 +12,7 @@ from typing import NamedTuple
 import click
 
 from device.access.events import Kind
-from device.link.roster import zone_named
+from device.access.roster import zone_named
 from enroll_tool.cli.options import counted, open_site, port_option, say, site_option
 from enroll_tool.site import journal
 from enroll_tool.site.names import folded, inert, printable

@@ -8,8 +8,8 @@ from pathlib import Path
 import click
 
 from device.access.events import Kind
+from device.access.roster import zone_named
 from device.config import Config, load_config
-from device.link.roster import zone_named
 from enroll_tool.cli.options import open_site, say, site_option
 
 
@@ -44,7 +44,7 @@ def command(
     Each run is a new door, with lockout, schedules and the lamp. The exit status is 2 if a clip
     could not be read, and otherwise 0.
     """
-    from device.hardware.clips import ClipError, read_clip
+    from device.sim.clips import ClipError, read_clip
     from enroll_tool.face_models import ensure_models
     from enroll_tool.simulation import Simulation
 

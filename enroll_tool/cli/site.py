@@ -2,7 +2,7 @@ from pathlib import Path
 
 import click
 
-from device.link.roster import zone_named
+from device.access.roster import zone_named
 from enroll_tool.cli.options import counted, new_passphrase, open_site, say, site_option
 from enroll_tool.cli.options import passphrase as ask_passphrase
 from enroll_tool.cli.reports import say_behind

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import click
 
-from device.hardware.clips import ClipError
+from device.sim.clips import ClipError
 from enroll_tool.cli.options import open_site, say, site_option, writable
 from enroll_tool.face_models import ensure_models
 from enroll_tool.recording import judge, record_clip

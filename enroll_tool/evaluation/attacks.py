@@ -15,7 +15,7 @@ from device.vision.frame import Frame
 from device.vision.pose import Pose
 from device.vision.sighting import MOUTH_IN_FACE, MOUTH_SHAPE
 from enroll_tool.evaluation.manifest import Clip
-from enroll_tool.evaluation.protocol import Probe
+from enroll_tool.evaluation.protocol import Presentation
 from enroll_tool.evaluation.shots import MOUTH, SENSOR_NOISE, Shot, blended, noisy, swaying, tilted
 
 PHOTO_SECONDS = 3
@@ -127,20 +127,22 @@ ATTACKS: dict[str, Callable[..., Iterable[Frame]]] = {
 }
 
 
-def plan(attack: str, clip: Clip, tests: Sequence[Clip]) -> Probe | None:
+def plan(attack: str, clip: Clip, tests: Sequence[Clip]) -> Presentation | None:
     """The attack on one clip, with the other clips that it needs; None if there are none."""
     choose = random.Random(f"{attack} {clip.path.name}").choices
     if attack in ("photo-with-hole", "face-swap"):
         strangers = [t for t in tests if t.person != clip.person and t.phrase == clip.phrase]
         if not strangers or (attack == "photo-with-hole" and clip.view == "mouth"):
             return None
-        return Probe(clip, attack, tuple(choose(strangers)))
+        return Presentation(clip, attack, tuple(choose(strangers)))
     if attack == "babble":
         others = [t for t in tests if t.person == clip.person and t.phrase != clip.phrase]
-        return Probe(clip, attack, tuple(choose(others, k=BABBLE_PHRASES))) if others else None
+        return (
+            Presentation(clip, attack, tuple(choose(others, k=BABBLE_PHRASES))) if others else None
+        )
     if attack == "reordered" and len(set(clip.phrase.casefold().split())) < 2:
         return None
-    return Probe(clip, attack)
+    return Presentation(clip, attack)
 
 
 def _at_speaking_pace(shot: Shot, rng: Generator) -> Iterator[tuple[Frame, float]]:

@@ -28,7 +28,7 @@ DEFAULT_FOLDER = user_cache_path("lipgate") / "tracks"
 KEPT_DAYS = 7
 _ROOT = Path(__file__).parents[2]
 # `recording` imports these to judge what it has tracked. Changing them must cost no tracking.
-_AFTER_TRACKING = {"device.matching.matcher", "device.matching.study", "device.matching.verdict"}
+_AFTER_TRACKING = {"device.matching.matcher", "device.matching.probe", "device.matching.verdict"}
 
 
 @dataclass(frozen=True)

@@ -11,14 +11,14 @@ from enroll_tool.evaluation.footage import Footage
 from enroll_tool.evaluation.manifest import Clip
 from enroll_tool.evaluation.method import Enrolled, Method
 from enroll_tool.evaluation.product import Profiles
-from enroll_tool.evaluation.protocol import Account, Case, Outcome, Probe, Trial, accounts_of
+from enroll_tool.evaluation.protocol import Account, Case, Outcome, Presentation, Trial, accounts_of
 from enroll_tool.evaluation.rosters import Attempt, try_rosters
 from enroll_tool.evaluation.workers import Workers
 
 MAX_TRIALS = 2_000_000
 _BATCH = 50  # probes scored together
 
-_Batch = tuple[Sequence[Probe], Sequence[Account]]
+_Batch = tuple[Sequence[Presentation], Sequence[Account]]
 
 
 @dataclass(frozen=True)
@@ -50,18 +50,20 @@ def run(
         raise LipgateError(f"that is more than {MAX_TRIALS:,} trials; use fewer accounts or clips")
     first_session = [clip for clip in tests if clip.session == 1]
 
-    def acquire(title: str, probes: Sequence[Probe]) -> dict[Probe, str | None]:
+    def acquire(title: str, probes: Sequence[Presentation]) -> dict[Presentation, str | None]:
         # A worker takes all of one clip's alterations, and decodes the clip once.
         by_clip = [list(group) for _, group in itertools.groupby(probes, lambda probe: probe.clip)]
         problems = workers.map(title, partial(_acquire, method, footage), by_clip)
         return dict(zip(probes, itertools.chain(*problems), strict=True))
 
-    problems = acquire("Tracking", [Probe(clip) for clip in clips])
+    problems = acquire("Tracking", [Presentation(clip) for clip in clips])
     enrolled = method.enrol(footage, accounts, workers)
-    trials = _score(enrolled, [([Probe(clip) for clip in tests], accounts)], problems, workers)
+    trials = _score(
+        enrolled, [([Presentation(clip) for clip in tests], accounts)], problems, workers
+    )
 
     altered = [
-        Probe(clip, name)
+        Presentation(clip, name)
         for clip in first_session
         for name in condition_names
         if conditions.applies(name, clip.view)
@@ -88,20 +90,20 @@ def run(
     )
 
 
-def _forge(account: Account, names: Sequence[str], tests: Sequence[Clip]) -> list[Probe]:
+def _forge(account: Account, names: Sequence[str], tests: Sequence[Clip]) -> list[Presentation]:
     genuine = [clip for clip in tests if account.case_of(clip) is Case.GENUINE]
     planned = (attacks.plan(name, clip, tests) for clip in genuine for name in names)
     return list(filter(None, planned))
 
 
-def _acquire(method: Method, footage: Footage, probes: Sequence[Probe]) -> list[str | None]:
+def _acquire(method: Method, footage: Footage, probes: Sequence[Presentation]) -> list[str | None]:
     return [method.acquire(footage, probe) for probe in probes]
 
 
 def _score(
     enrolled: Enrolled,
     groups: Sequence[_Batch],
-    problems: Mapping[Probe, str | None],
+    problems: Mapping[Presentation, str | None],
     workers: Workers,
 ) -> list[Trial]:
     """Every probe of each group against every account of it. No trial is dropped."""
@@ -113,11 +115,11 @@ def _score(
             for first in range(0, len(acquired) if usable else 0, _BATCH):
                 yield acquired[first : first + _BATCH], usable
 
-    outcomes: dict[tuple[Probe, Account], Outcome] = {}
+    outcomes: dict[tuple[Presentation, Account], Outcome] = {}
     for scored in workers.map("Scoring", partial(_score_batch, enrolled), list(batches())):
         outcomes |= scored
 
-    def outcome(probe: Probe, account: Account) -> Outcome:
+    def outcome(probe: Presentation, account: Account) -> Outcome:
         if problem := problems[probe]:
             return Outcome(problem, acquired=False)
         return Outcome("not enrolled") if account in enrolled.failures else outcomes[probe, account]
@@ -130,6 +132,6 @@ def _score(
     ]
 
 
-def _score_batch(enrolled: Enrolled, batch: _Batch) -> dict[tuple[Probe, Account], Outcome]:
+def _score_batch(enrolled: Enrolled, batch: _Batch) -> dict[tuple[Presentation, Account], Outcome]:
     outcomes = itertools.chain(*enrolled.score(*batch))
     return dict(zip(itertools.product(*batch), outcomes, strict=True))

@@ -11,14 +11,14 @@ from typing import TypeVar
 import numpy as np
 
 from device.errors import LipgateError
-from device.hardware.clips import read_clip
+from device.sim.clips import read_clip
 from device.vision.frame import Frame
 from enroll_tool.evaluation import recording_format
 from enroll_tool.evaluation.attacks import ATTACKS
 from enroll_tool.evaluation.cache import Cache
 from enroll_tool.evaluation.conditions import CONDITIONS
 from enroll_tool.evaluation.manifest import Clip
-from enroll_tool.evaluation.protocol import Probe
+from enroll_tool.evaluation.protocol import Presentation
 from enroll_tool.evaluation.shots import Shot
 from enroll_tool.recording import Recording, record
 
@@ -32,7 +32,7 @@ class Footage:
     models: Path
     cache: Cache
 
-    def frames(self, probe: Probe) -> Iterable[Frame]:
+    def frames(self, probe: Presentation) -> Iterable[Frame]:
         if not probe.alteration:
             return read_clip(probe.clip.path)
         shot, extras = self.shot(probe.clip), map(self.shot, probe.extras)
@@ -41,7 +41,7 @@ class Footage:
         alter = {**CONDITIONS, **ATTACKS}[probe.alteration]
         return alter(shot, np.random.default_rng(seed), *extras)
 
-    def recording(self, probe: Probe) -> Recording:
+    def recording(self, probe: Presentation) -> Recording:
         def make() -> bytes:
             recording = record(self.frames(probe), self.models, probe.clip.view)
             return recording_format.to_bytes(recording)
@@ -49,7 +49,11 @@ class Footage:
         return self.cached(recording_format.__name__, probe, make, recording_format.from_bytes)
 
     def cached(
-        self, module: str, probe: Probe, make: Callable[[], bytes], parse: Callable[[bytes], _Entry]
+        self,
+        module: str,
+        probe: Presentation,
+        make: Callable[[], bytes],
+        parse: Callable[[bytes], _Entry],
     ) -> _Entry:
         """What the named module makes of the probe."""
         clips = (probe.clip, *probe.extras)
@@ -74,7 +78,7 @@ def _shot(footage: Footage, clip: Clip, edition: object) -> Shot:
             raise LipgateError(f"{clip.path}: too long to alter; cut it to {frame.time:.0f} s")
     if not frames:
         raise LipgateError(f"{clip.path}: has no frames")
-    speech = speech_in([frame.time for frame in frames], footage.recording(Probe(clip)))
+    speech = speech_in([frame.time for frame in frames], footage.recording(Presentation(clip)))
     return Shot(clip, frames, speech, footage.models)
 
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Protocol, TypeVar
 
 from enroll_tool.evaluation.footage import Footage
-from enroll_tool.evaluation.protocol import Account, Outcome, Probe, Trial
+from enroll_tool.evaluation.protocol import Account, Outcome, Presentation, Trial
 from enroll_tool.evaluation.workers import Workers
 
 _Model = TypeVar("_Model")
@@ -15,7 +15,9 @@ class Enrolled(Protocol):
     def failures(self) -> Mapping[Account, str]:
         """Why each account that could not be enrolled was not."""
 
-    def score(self, probes: Sequence[Probe], accounts: Sequence[Account]) -> list[list[Outcome]]:
+    def score(
+        self, probes: Sequence[Presentation], accounts: Sequence[Account]
+    ) -> list[list[Outcome]]:
         """For each acquired probe, its outcome against each enrolled account."""
 
     def findings(self, trials: Sequence[Trial]) -> dict[str, float]:
@@ -27,7 +29,7 @@ class Method(Protocol):
     def note(self) -> str:
         """What it is trained on, and where its threshold comes from."""
 
-    def acquire(self, footage: Footage, probe: Probe) -> str | None:
+    def acquire(self, footage: Footage, probe: Presentation) -> str | None:
         """Track the probe into the cache. Gives the reason if there is nothing to score."""
 
     def enrol(

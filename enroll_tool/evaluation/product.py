@@ -11,7 +11,7 @@ from device.vision.utterance import Utterance
 from enroll_tool.evaluation.footage import Footage
 from enroll_tool.evaluation.manifest import Clip
 from enroll_tool.evaluation.method import split_failures
-from enroll_tool.evaluation.protocol import Account, Outcome, Probe, Trial
+from enroll_tool.evaluation.protocol import Account, Outcome, Presentation, Trial
 from enroll_tool.evaluation.workers import Workers
 from enroll_tool.recording import judge_by_each
 from enroll_tool.training.enrolment import EnrolmentError, enrol
@@ -23,7 +23,7 @@ class Product:
         "Decisions are the door's, with a roster of one."
     )
 
-    def acquire(self, footage: Footage, probe: Probe) -> str | None:
+    def acquire(self, footage: Footage, probe: Presentation) -> str | None:
         recording = footage.recording(probe)
         return None if recording.utterances else str(recording.problem)
 
@@ -42,7 +42,9 @@ class Profiles:
         """Its user IDs are the people's names."""
         return Matcher({each.person: Profile.from_bytes(self.profiles[each]) for each in roster})
 
-    def score(self, probes: Sequence[Probe], accounts: Sequence[Account]) -> list[list[Outcome]]:
+    def score(
+        self, probes: Sequence[Presentation], accounts: Sequence[Account]
+    ) -> list[list[Outcome]]:
         matchers = [self.matcher([account]) for account in accounts]
         recordings = map(self.footage.recording, probes)
         return [list(map(_outcome, judge_by_each(matchers, each))) for each in recordings]
@@ -55,7 +57,11 @@ def _enrol(footage: Footage, account: Account) -> bytes | str:
     """The profile as a door receives it, or why there is none."""
 
     def utterances(clips: Sequence[Clip]) -> dict[str, Utterance]:
-        return {clip.name: take for clip in clips if (take := footage.recording(Probe(clip)).take)}
+        return {
+            clip.name: take
+            for clip in clips
+            if (take := footage.recording(Presentation(clip)).take)
+        }
 
     try:
         enrolment = enrol(utterances(account.takes), utterances(account.decoys), account.words)

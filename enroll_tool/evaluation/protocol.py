@@ -60,7 +60,7 @@ def accounts_of(clips: Iterable[Clip]) -> list[Account]:
 
 
 @dataclass(frozen=True, slots=True)
-class Probe:
+class Presentation:
     """What is shown to the camera: a clip, perhaps under a condition or made into an attack."""
 
     clip: Clip
@@ -84,7 +84,7 @@ class Outcome:
 @dataclass(frozen=True, slots=True)
 class Trial:
     account: Account
-    probe: Probe
+    probe: Presentation
     outcome: Outcome
 
     @property

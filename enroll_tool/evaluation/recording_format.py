@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from device import arrays
 from device.errors import LipgateError
+from device.formats import arrays
 from device.vision.phase import Problem
 from device.vision.utterance import Utterance
 from enroll_tool.recording import Recording

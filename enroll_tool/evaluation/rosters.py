@@ -8,7 +8,7 @@ from functools import partial
 
 from enroll_tool.evaluation.manifest import Clip
 from enroll_tool.evaluation.product import Profiles
-from enroll_tool.evaluation.protocol import Account, Case, Probe, Trial
+from enroll_tool.evaluation.protocol import Account, Case, Presentation, Trial
 from enroll_tool.evaluation.workers import Workers
 from enroll_tool.recording import judge
 
@@ -55,7 +55,8 @@ def _attempts_of(
             return dict.fromkeys(clips)
         matcher = enrolled.matcher(roster)
         return {
-            clip: judge(matcher, enrolled.footage.recording(Probe(clip))).user for clip in clips
+            clip: judge(matcher, enrolled.footage.recording(Presentation(clip))).user
+            for clip in clips
         }
 
     attempts = []

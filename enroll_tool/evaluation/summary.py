@@ -52,7 +52,7 @@ class Attack:
 
 
 @dataclass(frozen=True)
-class Roster:
+class RosterRates:
     size: int
     false_accepts: Rate | None
     """Per stranger's attempt; None if the corpus has too few people."""
@@ -69,7 +69,7 @@ class Summary:
     accounts: int
     failures_to_enrol: Sequence[Mapping[str, str]]
     sessions: Mapping[int, Errors]
-    rosters: Sequence[Roster]
+    rosters: Sequence[RosterRates]
     conditions: Mapping[str, Errors | None]
     attacks: Mapping[str, Attack | None]
     findings: Mapping[str, float]
@@ -158,7 +158,7 @@ def _attack(trials: Sequence[Trial]) -> Attack:
     return Attack(granted, len(scored), max(scored, default=None))
 
 
-def _rosters(attempts: Sequence[Attempt]) -> list[Roster]:
+def _rosters(attempts: Sequence[Attempt]) -> list[RosterRates]:
     def rate(size: int, is_member: bool) -> Rate | None:
         chosen = [a for a in attempts if (a.roster_size, a.is_member) == (size, is_member)]
         if not chosen:
@@ -170,7 +170,9 @@ def _rosters(attempts: Sequence[Attempt]) -> list[Roster]:
         return 1 - (1 - single.interval[1]) ** size if single and size > 1 else None
 
     single = rate(1, False)
-    return [Roster(size, rate(size, False), extrapolated(size), rate(size, True)) for size in SIZES]
+    return [
+        RosterRates(size, rate(size, False), extrapolated(size), rate(size, True)) for size in SIZES
+    ]
 
 
 def _grouped(trials: Sequence[Trial]) -> metrics.Sample:

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
-from device.hardware.clips import VIDEO_SUFFIXES, ClipError
+from device.sim.clips import VIDEO_SUFFIXES, ClipError
 from device.vision.utterance import Utterance
 from enroll_tool.recording import record_clip
 from enroll_tool.site.errors import SiteError

@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 from datetime import date
 from typing import Literal
 
-from device.link import records
-from device.link.roster import MAX_MEMBERS
+from device.access.roster import MAX_MEMBERS
+from device.formats import records
 from device.vision.utterance import Utterance
 from enroll_tool.site import names, profiles
 from enroll_tool.site.errors import SiteError

@@ -7,7 +7,7 @@ from contextlib import suppress
 from itertools import repeat
 
 from device.access.events import Entry
-from device.link import records
+from device.formats import records
 from device.link.messages import LOG_PAGE, Cursor, Log, LogPage
 from enroll_tool.site.errors import SiteError
 from enroll_tool.site.index import PairedDoor, Segment

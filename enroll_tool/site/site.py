@@ -5,11 +5,11 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Self, TypeVar
 
+from device.access.roster import Member, Roster
 from device.files import private_folder
-from device.link import records
+from device.formats import records
 from device.link.handover import hand_over
 from device.link.keys import PrivateKey, PublicKey
-from device.link.roster import Member, Roster
 from enroll_tool.site import names
 from enroll_tool.site.errors import SiteError
 from enroll_tool.site.index import Index, PairedDoor, User

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from device.matching.identity import Portrait, framed, textures
+from device.matching.identity import MouthTexture, framed, textures
 from device.matching.patches import warp
 from device.matching.umace import spectra as spectra_of
 
@@ -30,4 +30,4 @@ def identity_filter(utterances: Sequence[np.ndarray]) -> np.ndarray:
 def registered(utterances: Sequence[np.ndarray]) -> list[np.ndarray]:
     """Each utterance's patches moved onto the others', as the door will move an attempt's."""
     rough = identity_filter(utterances)
-    return [warp(each, Portrait(each).likeness(rough).registration) for each in utterances]
+    return [warp(each, MouthTexture(each).likeness(rough).registration) for each in utterances]

@@ -9,7 +9,7 @@ from typing import Self, TypeVar
 
 from serial.tools.list_ports import comports
 
-from device.link.channel import PATIENCE_SECONDS, Channel
+from device.link.channel import WAIT_TIMEOUT, Channel
 from device.link.errors import Disconnected, LinkError
 from device.link.keys import PublicKey
 from device.link.line import Line
@@ -115,7 +115,7 @@ class Cable:
 
 def _exchange(channel: Channel, kind: type[T], op: Op, argument: object) -> T:
     channel.send(request_for(op, argument))
-    patience = SLOW_SECONDS if op in (Op.PUSH, Op.DOCTOR) else PATIENCE_SECONDS
+    patience = SLOW_SECONDS if op in (Op.PUSH, Op.DOCTOR) else WAIT_TIMEOUT
     return read_reply(kind, channel.receive(MAX_RECEIPT_BYTES, patience))
 
 

@@ -3,11 +3,11 @@
 import hashlib
 import time
 
-from device.link import records
+from device.access.roster import MAX_ROSTER_BYTES
+from device.formats import records
 from device.link.envelope import Purpose, seal
 from device.link.errors import LinkError
-from device.link.messages import Holding, Update
-from device.link.roster import MAX_ROSTER_BYTES
+from device.link.messages import RosterStatus, Update
 from enroll_tool.site import journal
 from enroll_tool.site.index import PairedDoor
 from enroll_tool.site.site import Site
@@ -48,7 +48,7 @@ def seal_update(site: Site, name: str) -> bytes:
     return envelope
 
 
-def note_holding(site: Site, door: PairedDoor, holding: Holding) -> None:
+def note_holding(site: Site, door: PairedDoor, holding: RosterStatus) -> None:
     """Inside an edit."""
     door.bars = door.bars.union(holding.removed).intersection(site.users)
     if holding.serial < door.held:

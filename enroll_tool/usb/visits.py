@@ -6,12 +6,20 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from device.errors import LipgateError
-from device.link import records
+from device.formats import records
 from device.link import stick as files
 from device.link.envelope import Purpose, claimed_sender, unseal
 from device.link.errors import LinkError
 from device.link.keys import PublicKey
-from device.link.messages import MAX_RECEIPT_BYTES, Cursor, Holding, LogPage, Op, Receipt, Status
+from device.link.messages import (
+    MAX_RECEIPT_BYTES,
+    Cursor,
+    LogPage,
+    Op,
+    Receipt,
+    RosterStatus,
+    Status,
+)
 from enroll_tool.site import journal
 from enroll_tool.site.site import Site
 from enroll_tool.usb.cable import Cable
@@ -39,7 +47,7 @@ def ask_status(site: Site, cable: Cable, name: str) -> Status:
 
 def push_by_cable(site: Site, cable: Cable, name: str) -> None:
     """After `ask_status`, which tells a restored site the door's serial and whom it bars."""
-    _note_live(site, name, cable.ask(Holding, Op.PUSH, seal_update(site, name)))
+    _note_live(site, name, cable.ask(RosterStatus, Op.PUSH, seal_update(site, name)))
 
 
 def fetch_log(site: Site, cable: Cable, name: str) -> News:
@@ -94,7 +102,7 @@ def invited_door(site: Site, mount: Path) -> PublicKey | None:
     return answers.pop() if answers else None
 
 
-def _note_live(site: Site, name: str, holding: Holding) -> None:
+def _note_live(site: Site, name: str, holding: RosterStatus) -> None:
     with site.edit():
         door = site.door(name)
         door.held = 0  # unlike a receipt, a door's word on the cable cannot be stale

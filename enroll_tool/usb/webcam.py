@@ -9,7 +9,7 @@ import cv2
 from device.errors import LipgateError
 from device.link.door import IDLE_SECONDS, Glimpse
 from device.matching.matcher import Matcher
-from device.reader import Mode, Reader
+from device.recognition.reader import Mode, Reader
 from device.vision.frame import Frame
 
 

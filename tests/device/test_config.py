@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from device.config import Config, StickSettings, load_config
-from device.settings import ConfigError, parse
+from device.formats.settings import ConfigError, parse
 
 DEFAULT_FILE = files("device") / "default.toml"
 DEFAULTS = tomllib.loads(DEFAULT_FILE.read_text())

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from device.hardware.clips import read_clip
+from device.sim.clips import read_clip
 from device.vision.phase import Problem
 from enroll_tool.drawn_faces import PEOPLE, perform, photo, write_clip
 from enroll_tool.recording import record

@@ -2,7 +2,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from device.link.roster import Member, Roster
+from device.access.roster import Member, Roster
 from enroll_tool.drawn_faces import PEOPLE, perform, write_clip
 from enroll_tool.recording import record
 from enroll_tool.training.enrolment import enrol

@@ -12,15 +12,15 @@ import tempfile
 import time
 from pathlib import Path
 
-from device.access.audit import AuditLog
 from device.hardware.settings import OUTPUTS
+from device.storage.audit import AuditLog
 
-PATIENCE = 60  # seconds; only a failing test waits this long
+WAIT_TIMEOUT = 60  # seconds; only a failing test waits this long
 CHECKOUT = Path(__file__).parents[2]
 
 
 def until(condition, what="the condition"):
-    deadline = time.monotonic() + PATIENCE
+    deadline = time.monotonic() + WAIT_TIMEOUT
     while not (result := condition()):
         assert time.monotonic() < deadline, f"gave up waiting for {what}"
         time.sleep(0.02)
@@ -106,7 +106,7 @@ class Rig:
 
     def stop(self, number=signal.SIGTERM):
         self.process.send_signal(number)
-        return self.process.wait(PATIENCE)
+        return self.process.wait(WAIT_TIMEOUT)
 
     def show(self, clip, wait=True):
         """Have the person in this clip come to the door, and by default wait until they go."""

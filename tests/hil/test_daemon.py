@@ -19,7 +19,7 @@ from tests.usb.provision import provision
 
 NEVER, ONCE, TWICE = [0], [0, 1, 0], [0, 1, 0, 1, 0]
 FAKES = CHECKOUT / "tests/device/hardware/fakes"
-QUICK_STALL = "import device.loop; device.loop.STALL_SECONDS = 1"
+QUICK_STALL = "import device.runtime.loop; device.runtime.loop.STALL_SECONDS = 1"
 
 
 def leave(rig):
@@ -43,7 +43,8 @@ def guard_of(rig):
 def test_it_opens_for_the_right_lips_only_and_logs_it_all(rig, clips):
     rig.configure(pins={"lamp": 18})
     rig.start(
-        "import functools, device.reader as r; r.Reader = functools.partial(r.Reader, seed=1)"
+        "import functools, device.recognition.reader as r\n"
+        "r.Reader = functools.partial(r.Reader, seed=1)"
     )
     rig.show(clips.right)
     rig.expect("lock")
@@ -157,7 +158,7 @@ def test_a_matcher_that_hangs_starves_the_watchdog_but_not_the_door(rig, clips):
     ("defect", "fault"),
     [
         ("import device.vision.model_files as m; m.SHA256[m.DETECTOR] = ''", "start-up"),
-        ("from device.reader import Reader; Reader.step = None", "reader"),
+        ("from device.recognition.reader import Reader; Reader.step = None", "reader"),
     ],
 )
 def test_a_broken_install_is_never_ready_yet_lets_people_out(empty_rig, defect, fault):

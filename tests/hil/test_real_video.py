@@ -3,10 +3,10 @@
 import pytest
 
 from device.access.events import Kind
+from device.access.roster import Member, Roster
 from device.config import Config
-from device.hardware.clips import read_clip
-from device.link.roster import Member, Roster
 from device.matching.matcher import Matcher
+from device.sim.clips import read_clip
 from enroll_tool.evaluation.manifest import read_manifest
 from enroll_tool.evaluation.protocol import accounts_of
 from enroll_tool.recording import judge, record_clip

@@ -10,8 +10,8 @@ from click.testing import CliRunner
 from device.access.rules import Rules
 from device.config import Config
 from device.hardware.camera import current
-from device.hardware.clips import read_clip
 from device.hardware.settings import PinSettings
+from device.sim.clips import read_clip
 from device.vision.frame import Frame
 from enroll_tool.cli.main import main
 from enroll_tool.drawn_faces import perform, write_clip

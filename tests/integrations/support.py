@@ -1,11 +1,11 @@
 import time
 
-PATIENCE_SECONDS = 30
+WAIT_TIMEOUT = 30
 
 
 def eventually(condition):
     """Wait for a true value, and return it."""
-    deadline = time.monotonic() + PATIENCE_SECONDS
+    deadline = time.monotonic() + WAIT_TIMEOUT
     while not (value := condition()):
         assert time.monotonic() < deadline, "it never happened"
         time.sleep(0.005)

@@ -9,7 +9,7 @@ from osdp import LEDColor, commands
 
 from device.integrations import osdp_session
 from device.integrations.osdp_reader import CARD_SECONDS, OsdpReader
-from device.integrations.panel_signals import Signal
+from device.integrations.panel_signals import PanelOutput
 from device.integrations.settings import OsdpSettings
 from tests.integrations.panel import ADDRESS, GREEN, KEY, Panel
 from tests.integrations.support import eventually, secret
@@ -91,7 +91,7 @@ def test_a_panel_without_the_key_gets_nothing_and_sets_nothing(reader, bus, key)
         assert present(reader, 1234) == ["the panel is not connected"]
         panel.library.submit_command(ADDRESS, GREEN)
         time.sleep(0.5)
-        assert (panel.cards, panel.reports, reader.signal()) == ([], [], Signal())
+        assert (panel.cards, panel.reports, reader.signal()) == ([], [], PanelOutput())
     with connected(reader, bus) as panel:
         assert_next_card_is_the_only_one(reader, panel)
 
@@ -138,7 +138,7 @@ def test_a_panel_that_goes_away_and_returns(reader, bus):
     assert before_it_is_missed == ["the panel did not take the card in time"]
     assert present(reader, 2) == ["the panel is not connected"]
     with connected(reader, bus) as panel:
-        assert reader.signal() == Signal()
+        assert reader.signal() == PanelOutput()
         assert_next_card_is_the_only_one(reader, panel)
 
 

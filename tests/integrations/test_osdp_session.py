@@ -4,7 +4,7 @@ from contextlib import closing
 from hypothesis import given
 from hypothesis import strategies as st
 
-from device.integrations.osdp_session import Session
+from device.integrations.osdp_session import OsdpSession
 from device.integrations.panel_signals import PanelSignals
 from device.integrations.settings import OsdpSettings
 from tests.integrations.panel import ADDRESS, KEY
@@ -38,7 +38,7 @@ def test_without_secure_channel_nothing_is_obeyed_and_no_card_is_sent(tmp_path):
 
     @given(st.lists(PLAIN_TEXT | st.binary(max_size=40), min_size=1, max_size=20))
     def check(traffic):
-        with closing(Session(settings)) as session:
+        with closing(OsdpSession(settings)) as session:
             assert session.exchange(packet(0, IDENTIFY, b"\0"), False, 0)[5] == IDENTITY
             for heard in traffic:
                 lost = []

@@ -1,7 +1,7 @@
 import pytest
 from osdp import LEDColor
 
-from device.integrations.panel_signals import Blink, PanelSignals, Signal
+from device.integrations.panel_signals import Blink, PanelOutput, PanelSignals
 
 
 def played(signals, tenths):
@@ -24,4 +24,4 @@ def test_beeps_stop_after_their_count():
 @pytest.mark.parametrize("colour", [*LEDColor, LEDColor(200)])
 def test_only_green_is_shown_as_green(colour):
     signals = PanelSignals(permanent=Blink(0, on=0, off=1, off_value=colour))
-    assert signals.at(1) == Signal(green=colour is LEDColor.Green)
+    assert signals.at(1) == PanelOutput(green=colour is LEDColor.Green)

@@ -3,8 +3,8 @@ from pathlib import Path
 
 import pytest
 
+from device.formats.settings import ConfigError, parse
 from device.integrations.settings import MqttSettings, OsdpSettings
-from device.settings import ConfigError, parse
 from tests.integrations.panel import KEY
 from tests.integrations.support import secret
 

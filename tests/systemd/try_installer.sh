@@ -31,7 +31,7 @@ inside() {
     second=$(release) state=$(kept)
     check "the release is a new one" test "$first" != "$second"
 
-    echo 'raise ImportError("broken on purpose")' >>/src/device/loop.py
+    echo 'raise ImportError("broken on purpose")' >>/src/device/runtime/loop.py
     check "a version that never becomes ready fails to install" fails $install
     check "the old one is back" test "$(release)" = "$second"
     check "and runs" running

@@ -4,9 +4,9 @@ import time
 from collections import deque
 
 from device.access.events import Entry
+from device.access.roster import Roster
 from device.errors import LipgateError
 from device.link.door import Glimpse
-from device.link.roster import Roster
 from device.vision.phase import Phase
 
 UNSCORABLE = b"a profile from the future"

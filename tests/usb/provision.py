@@ -2,11 +2,11 @@
 
 from dataclasses import replace
 
-from device.link import records
+from device.formats import records
 from device.link.envelope import Purpose, seal
 from device.link.keys import PrivateKey
 from device.link.messages import Update
-from device.link.store import Store
+from device.storage.trust import Store
 
 
 def sealed(roster, site, door):

@@ -13,7 +13,7 @@ from click.testing import CliRunner
 from device.link import cable, courier
 from device.link.service import Link
 from device.link.settings import LinkSettings
-from device.link.store import Store
+from device.storage.trust import Store
 from enroll_tool.cli.main import main
 from enroll_tool.site import vault
 from enroll_tool.site.index import Training, User

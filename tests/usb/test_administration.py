@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 from device.access.events import Event, Kind
 from device.link import courier
 from device.link.errors import LinkError
-from device.link.store import Store, pair_at_install
+from device.storage.trust import Store, pair_at_install
 from enroll_tool.cli.log import _moment
 from tests.usb.support import Laptop, snapshot
 

@@ -10,12 +10,12 @@ import pytest
 from device.access.events import Event, Kind
 from device.link import cable as door_end
 from device.link.channel import Channel
-from device.link.clerk import Clerk
 from device.link.door import Glimpse
 from device.link.errors import Disconnected, LinkError
 from device.link.keys import PrivateKey
 from device.link.line import Deframer, Line, Packet
 from device.link.messages import Checkup, Greeting, Op, Status, read_reply, request_for
+from device.link.request_handler import RequestHandler
 from device.vision.phase import Phase
 from enroll_tool.usb import cable as laptop_end
 from enroll_tool.usb.cable import Cable
@@ -216,7 +216,7 @@ def test_recording_ends_when_the_laptop_falls_silent(laptop, front, monkeypatch)
 
 def test_recording_ends_sixty_seconds_after_the_last_take(front):
     now = 0.0
-    session = door_end.Session(Clerk(front.store, front), lambda key: True, lambda: now)
+    session = door_end.Session(RequestHandler(front.store, front), lambda key: True, lambda: now)
     session.handle(Op.RECORD, b"")
     now = 50.0
     front.glimpses.append(Glimpse(Phase.SETTLING, take=b"take"))

@@ -12,10 +12,10 @@ from itertools import count
 
 import pytest
 
-from device.arrays import pack
+from device.access.roster import MAX_ROSTER_BYTES
+from device.formats.arrays import pack
 from device.link.keys import PrivateKey
-from device.link.roster import MAX_ROSTER_BYTES
-from device.link.store import Store
+from device.storage.trust import Store
 from enroll_tool.site.site import Site
 from tests.hil.rig import Rig
 from tests.usb.clips import OTHER_PHRASES, clip, takes

@@ -5,14 +5,14 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from device import arrays
 from device.errors import LipgateError
+from device.formats import arrays
 from device.vision.pose import Pose
 from device.vision.sighting import MOUTH_IN_FACE, MOUTH_SHAPE
 from device.vision.tracker import FaceTracker
 from device.vision.utterance import MARGIN, RATE
 from enroll_tool.evaluation.footage import Footage
-from enroll_tool.evaluation.protocol import Probe
+from enroll_tool.evaluation.protocol import Presentation
 
 PATCH_SHAPE = (76, 112)
 # The 16-point lip model, in the landmark network's numbers: clockwise from a corner.
@@ -37,13 +37,13 @@ class LipTrack:
 class OnLipTracks:
     """A method that scores the utterance which the door would take."""
 
-    def acquire(self, footage: Footage, probe: Probe) -> str | None:
+    def acquire(self, footage: Footage, probe: Presentation) -> str | None:
         if lip_track(footage, probe):
             return None
         return str(footage.recording(probe).problem or "no lips found")
 
 
-def lip_track(footage: Footage, probe: Probe) -> LipTrack | None:
+def lip_track(footage: Footage, probe: Presentation) -> LipTrack | None:
     def parse(data: bytes) -> LipTrack | None:
         parts = arrays.unpack(data, "lip track", _VERSION, LipgateError)
         return LipTrack(**parts) if parts else None
@@ -54,7 +54,7 @@ def lip_track(footage: Footage, probe: Probe) -> LipTrack | None:
     return footage.cached(__name__, probe, make, parse)
 
 
-def _follow(footage: Footage, probe: Probe) -> dict[str, np.ndarray]:
+def _follow(footage: Footage, probe: Presentation) -> dict[str, np.ndarray]:
     recording = footage.recording(probe)
     if recording.take is None:
         return {}

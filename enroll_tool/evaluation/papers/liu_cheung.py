@@ -11,13 +11,12 @@ from device.errors import LipgateError
 from enroll_tool.evaluation.footage import Footage
 from enroll_tool.evaluation.manifest import Clip
 from enroll_tool.evaluation.method import split_failures
-from enroll_tool.evaluation.papers import segmentation
+from enroll_tool.evaluation.papers import baum_welch, segmentation
 from enroll_tool.evaluation.papers.lip_features import CATEGORIES, FrontEnd, shape
 from enroll_tool.evaluation.papers.lip_track import LipTrack, OnLipTracks, lip_track
 from enroll_tool.evaluation.papers.subunit_models import Ensemble, SingleModel
-from enroll_tool.evaluation.protocol import Account, Outcome, Probe, Trial
+from enroll_tool.evaluation.protocol import Account, Outcome, Presentation, Trial
 from enroll_tool.evaluation.workers import Workers
-from enroll_tool.training import baum_welch
 from enroll_tool.training.boosting import random_subspace
 
 STATES, MIXTURES = 3, 2
@@ -48,7 +47,7 @@ class LiuCheung(OnLipTracks):
 
     def enrol(self, footage: Footage, accounts: Sequence[Account], workers: Workers) -> "Trained":
         takes = [clip for account in accounts for clip in account.takes]
-        tracks = list(filter(None, (lip_track(footage, Probe(clip)) for clip in takes)))
+        tracks = list(filter(None, (lip_track(footage, Presentation(clip)) for clip in takes)))
         if not tracks:
             raise LipgateError("no enrol clip holds an utterance")
         categories = [c for c in self.categories if c != "shape" or takes[0].view == "face"]
@@ -128,7 +127,7 @@ class Cutter:
         """The clips' units, sized for a password of so many words, with who says what in each."""
         units: list[tuple[object, np.ndarray]] = []
         for clip in clips:
-            if track := lip_track(self.footage, Probe(clip)):
+            if track := lip_track(self.footage, Presentation(clip)):
                 said = clip.phrase.casefold().split() if self.segmented else [clip.phrase]
                 cut = self.units(track, len(said) if self.segmented else words)
                 units += zip([(clip.person, part) for part in said], cut, strict=True)
@@ -141,7 +140,9 @@ class Trained:
     models: Mapping[Account, _Models]
     failures: Mapping[Account, str]
 
-    def score(self, probes: Sequence[Probe], accounts: Sequence[Account]) -> list[list[Outcome]]:
+    def score(
+        self, probes: Sequence[Presentation], accounts: Sequence[Account]
+    ) -> list[list[Outcome]]:
         tracks = list(filter(None, (lip_track(self.cutter.footage, probe) for probe in probes)))
         units = {
             words: np.stack([self.cutter.units(track, words) for track in tracks], axis=1)
@@ -156,7 +157,7 @@ class Trained:
         for clip in dict.fromkeys(trial.probe.clip for trial in trials):
             words = len(clip.word_starts)
             if self.cutter.segmented and words > 1:
-                track = lip_track(self.cutter.footage, Probe(clip))
+                track = lip_track(self.cutter.footage, Presentation(clip))
                 rows += [_against_word_starts(track, clip)] if track else []
         if not rows:
             return {}

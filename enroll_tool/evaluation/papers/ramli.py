@@ -16,7 +16,7 @@ from enroll_tool.evaluation.manifest import Clip
 from enroll_tool.evaluation.method import split_failures
 from enroll_tool.evaluation.papers.lip_localiser import PICTURE_HEIGHT, LipLocaliser
 from enroll_tool.evaluation.papers.lip_track import OnLipTracks, lip_track
-from enroll_tool.evaluation.protocol import Account, Case, Outcome, Probe, Trial
+from enroll_tool.evaluation.protocol import Account, Case, Outcome, Presentation, Trial
 from enroll_tool.evaluation.workers import Workers
 from enroll_tool.training.filters import umace
 
@@ -48,7 +48,7 @@ class Cropper:
     localiser: LipLocaliser | None
     """None for mouth clips, which are the patch already."""
 
-    def patches(self, probe: Probe) -> tuple[np.ndarray, list[bool]]:
+    def patches(self, probe: Presentation) -> tuple[np.ndarray, list[bool]]:
         """(up to FRAMES, 60, 90) grey patches, and for each frame whether the mouth was found.
 
         Found means nearer to the landmarks' lip centre than the lips' corners are.
@@ -100,7 +100,9 @@ class Trained:
     templates: Mapping[Account, Template]
     failures: Mapping[Account, str]
 
-    def score(self, probes: Sequence[Probe], accounts: Sequence[Account]) -> list[list[Outcome]]:
+    def score(
+        self, probes: Sequence[Presentation], accounts: Sequence[Account]
+    ) -> list[list[Outcome]]:
         templates = [self.templates[account] for account in accounts]
         return [_verify(*self.cropper.patches(probe), templates) for probe in probes]
 
@@ -128,7 +130,7 @@ def _face_patch(footage: Footage, clip: Clip) -> np.ndarray:
 
 
 def _design(cropper: Cropper, account: Account) -> Template | str:
-    cropped = (cropper.patches(Probe(clip))[0] for clip in account.takes)
+    cropped = (cropper.patches(Presentation(clip))[0] for clip in account.takes)
     images = [patches for patches in cropped if len(patches)]
     if len(images) < 2:
         return "the lips were found in fewer than two takes"

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from enroll_tool.training import baum_welch
+from enroll_tool.evaluation.papers import baum_welch
 from enroll_tool.training.boosting import Round, best_threshold, boost
 
 Fit = Callable[[np.ndarray, np.ndarray], baum_welch.Hmm]

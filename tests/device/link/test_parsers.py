@@ -9,18 +9,19 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from device.access.events import Entry, Event, Kind
+from device.access.roster import MAX_MEMBERS, Member, Roster
 from device.access.rules import Rules
 from device.errors import LipgateError
-from device.link import messages, records
+from device.formats import records
+from device.link import messages
 from device.link.door import Glimpse
 from device.link.envelope import Purpose, seal, unseal
 from device.link.errors import LinkError
 from device.link.handover import follow, hand_over
 from device.link.keys import PrivateKey, PublicKey
 from device.link.line import MAX_PAYLOAD, Deframer, Packet
-from device.link.messages import Cursor, Greeting, Holding, LogPage, Receipt, Status, Update
-from device.link.roster import MAX_MEMBERS, Member, Roster
-from device.link.store import Trust
+from device.link.messages import Cursor, Greeting, LogPage, Receipt, RosterStatus, Status, Update
+from device.storage.trust import Trust
 from device.vision.phase import Phase, Problem
 from enroll_tool.site.index import Index, PairedDoor, Segment, Training, User
 from enroll_tool.site.vault import Blob
@@ -30,8 +31,8 @@ BLOB = Blob("ab12", b"key")
 SAMPLES = [
     Update(Roster(3, "Asia/Tokyo", (Member("a", "李", b"\x00p", Rules(), 7),), frozenset("z"))),
     Greeting(DOOR.public, SITE.public),
-    Status(Holding(1, "e", frozenset("ab")), True, {"camera": "fine"}),
-    Receipt(Holding(), "why", (b"one", b"two")),
+    Status(RosterStatus(1, "e", frozenset("ab")), True, {"camera": "fine"}),
+    Receipt(RosterStatus(), "why", (b"one", b"two")),
     LogPage("log", (Entry(1, 2.5, True, Event(Kind.GRANT, "a")),)),
     Glimpse(Phase.UNFIT, Problem.TOO_DARK, b"take"),
     Trust(DOOR, SITE.public),

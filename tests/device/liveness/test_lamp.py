@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from device.liveness.lamp import Lamp
-from device.liveness.response import Outcome
+from device.liveness.response import Liveness
 from device.liveness.settings import LampSettings
 from device.vision.frame import Frame
 from device.vision.phase import Problem
@@ -48,7 +48,7 @@ def test_only_a_seed_makes_the_pattern_repeat():
 def test_flashes_are_softened_where_the_lamp_is_strong(strength, peak):
     lamp, duties = stand(skin(strength), seconds=3)
     assert max(duties[4:]) == pytest.approx(peak, rel=0.25)
-    assert lamp.response(1, 2.5).outcome is Outcome.LIVE
+    assert lamp.response(1, 2.5).outcome is Liveness.LIVE
 
 
 def test_it_glows_in_the_dark_and_does_not_blink_at_its_own_light():
@@ -71,14 +71,14 @@ def test_at_night_it_brightens_until_the_face_is_fit_and_flashes_above_that():
         duty = lamp.update(Frame(time, NIGHT), face if time > 0.5 else None, challenge=not dark)
         duties.append(duty)
     assert 0.3 <= min(duties[-50:]) < max(duties[-50:]) < 0.5
-    assert lamp.response(3.5, 4.5).outcome is Outcome.LIVE
+    assert lamp.response(3.5, 4.5).outcome is Liveness.LIVE
 
 
 def test_one_face_cannot_use_the_evidence_of_another():
     lamp, _ = stand(skin(0.2), seconds=2)
-    assert lamp.response(1, 2).outcome is Outcome.LIVE
+    assert lamp.response(1, 2).outcome is Liveness.LIVE
     lamp.update(Frame(2, SCENE), sighting(2, track=2), challenge=True)
-    assert lamp.response(1, 2).outcome is Outcome.UNSEEN
+    assert lamp.response(1, 2).outcome is Liveness.UNSEEN
 
 
 def test_a_clock_that_goes_back_does_not_stop_it():

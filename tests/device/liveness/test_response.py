@@ -5,7 +5,7 @@ import pytest
 
 from device.liveness.evidence import RISK, match
 from device.liveness.pattern import Pattern
-from device.liveness.response import Outcome
+from device.liveness.response import Liveness
 from device.liveness.settings import LampSettings
 from tests.device.liveness.doorstep import SKIN, skin, stand
 
@@ -25,31 +25,31 @@ def spot(row, column, width):
 @pytest.mark.parametrize("strength", [0.03, 0.3])
 def test_skin_is_live_and_its_strength_and_delay_are_measured(strength, delay):
     response = respond(skin(strength), delay=delay, seed=delay)
-    assert response.outcome is Outcome.LIVE
+    assert response.outcome is Liveness.LIVE
     assert response.strength == pytest.approx(strength, rel=0.2)
     assert response.delay == delay
 
 
 @pytest.mark.parametrize("fps", [10, 15, 30, 60])
 def test_any_frame_rate_will_do(fps):
-    assert respond(skin(0.1), fps=fps, seconds=2.2).outcome is Outcome.LIVE
+    assert respond(skin(0.1), fps=fps, seconds=2.2).outcome is Liveness.LIVE
 
 
 def test_dropped_frames_do_not_upset_the_delay():
     responses = [respond(skin(0.05), fps=30, delay=3, dropped=0.1, seed=seed) for seed in range(40)]
-    assert sum(response.outcome is Outcome.LIVE for response in responses) >= 39
+    assert sum(response.outcome is Liveness.LIVE for response in responses) >= 39
 
 
 def test_a_slow_camera_needs_its_setting():
-    assert respond(skin(0.1), delay=6, seconds=3).outcome is Outcome.UNSEEN
+    assert respond(skin(0.1), delay=6, seconds=3).outcome is Liveness.UNSEEN
     patient = LampSettings(max_delay=6)
-    assert respond(skin(0.1), delay=6, seconds=3, settings=patient).outcome is Outcome.LIVE
+    assert respond(skin(0.1), delay=6, seconds=3, settings=patient).outcome is Liveness.LIVE
 
 
 def test_an_uneven_beam_and_a_drifting_exposure_are_live():
     beam = 0.4 + spot(10, 20, 25)
     response = respond(lambda time, duty: SKIN * (1 + 0.1 * duty * beam) * np.exp(-0.2 * time))
-    assert response.outcome is Outcome.LIVE
+    assert response.outcome is Liveness.LIVE
 
 
 def test_glare_is_a_screen_wherever_it_falls():
@@ -59,22 +59,22 @@ def test_glare_is_a_screen_wherever_it_falls():
     for seed, place in enumerate(places):
         glare = 0.01 + 0.08 * spot(*place)
         response = respond(lambda _, duty, glare=glare: SKIN + duty * glare, seed=seed)
-        assert response.outcome is not Outcome.LIVE, place
-    assert respond(lambda _, duty: SKIN + 0.03 * duty).outcome is Outcome.SCREEN
+        assert response.outcome is not Liveness.LIVE, place
+    assert respond(lambda _, duty: SKIN + 0.03 * duty).outcome is Liveness.SCREEN
 
 
 def test_a_dead_lamp_is_unseen():
-    assert respond(skin(0)).outcome is Outcome.UNSEEN
+    assert respond(skin(0)).outcome is Liveness.UNSEEN
 
 
 @pytest.mark.parametrize("level", [0.0, 5.0])
 def test_a_black_or_burnt_out_face_is_unseen(level):
-    assert respond(lambda *_: np.full_like(SKIN, level)).outcome is Outcome.UNSEEN
+    assert respond(lambda *_: np.full_like(SKIN, level)).outcome is Liveness.UNSEEN
 
 
 @pytest.mark.parametrize("seconds", [0.04, 0.2, 0.4])
 def test_a_glimpse_proves_nothing(seconds):
-    assert respond(skin(0.3), seconds=seconds).outcome is Outcome.UNSEEN
+    assert respond(skin(0.3), seconds=seconds).outcome is Liveness.UNSEEN
 
 
 def test_a_print_before_and_after_does_not_vouch_for_the_speech():
@@ -82,8 +82,8 @@ def test_a_print_before_and_after_does_not_vouch_for_the_speech():
         return SKIN * (1 + 0.2 * duty * (not 1 <= time <= 2))
 
     lamp, _ = stand(swapped, seconds=3)
-    assert lamp.response(1, 2).outcome is not Outcome.LIVE
-    assert stand(skin(0.2), seconds=3)[0].response(1, 2).outcome is Outcome.LIVE
+    assert lamp.response(1, 2).outcome is not Liveness.LIVE
+    assert stand(skin(0.2), seconds=3)[0].response(1, 2).outcome is Liveness.LIVE
 
 
 def test_a_recording_of_the_last_visit_fails():
@@ -91,7 +91,7 @@ def test_a_recording_of_the_last_visit_fails():
     for seed in range(1, 30):
         frames = iter([0, 0, *filmed])
         response = respond(lambda *_, frames=frames: SKIN * (1 + 0.2 * next(frames)), seed=seed)
-        assert response.outcome is Outcome.UNSEEN
+        assert response.outcome is Liveness.UNSEEN
 
 
 @pytest.mark.parametrize("recording", ["pattern", "noise", "square wave"])

@@ -4,9 +4,9 @@ import re
 import numpy as np
 import pytest
 
-from device.hardware.light_model import LightModel
 from device.liveness.settings import LampSettings
 from device.liveness.survey import survey_lamp
+from device.sim.light_model import LightModel
 from device.vision.frame import Frame
 from enroll_tool.drawn_faces import PEOPLE, perform
 

@@ -5,8 +5,8 @@ import pytest
 
 from device.matching import matcher as matching
 from device.matching.matcher import Matcher
+from device.matching.probe import Probe
 from device.matching.quantize import Quantized
-from device.matching.study import Study
 from tests.speech import PASSWORD, profile_of, said
 
 
@@ -59,7 +59,7 @@ def test_an_edited_password_is_denied(matcher, edit):
 def test_half_or_shuffled_words_are_denied_however_low_the_threshold(matcher, phrase):
     lax = replace(matcher.profiles["owner"], threshold=-10.0)
     attempt = said(phrase=phrase, take=9)
-    (comparison,) = Matcher({"owner": lax}).compare(Study(attempt))
+    (comparison,) = Matcher({"owner": lax}).compare(Probe(attempt))
     assert comparison.edited
     assert comparison.score < 0
     assert Matcher({"owner": replace(lax, leads=lax.leads - 10)}).judge(attempt).granted

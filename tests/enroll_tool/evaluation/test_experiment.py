@@ -9,7 +9,7 @@ from device.errors import LipgateError
 from device.matching.verdict import Verdict
 from enroll_tool.evaluation import experiment, rosters
 from enroll_tool.evaluation.manifest import Clip
-from enroll_tool.evaluation.protocol import Case, Outcome, Probe, Trial, accounts_of
+from enroll_tool.evaluation.protocol import Case, Outcome, Presentation, Trial, accounts_of
 from enroll_tool.evaluation.report import page
 from enroll_tool.evaluation.summary import summarise
 from enroll_tool.evaluation.workers import Workers
@@ -121,7 +121,7 @@ def test_a_stranger_meets_every_other_person_once_at_each_roster_size(monkeypatc
     trials = [
         Trial(
             account,
-            Probe(clip("", person)),
+            Presentation(clip("", person)),
             Outcome("", granted=bool(judge([account.person], person).user)),
         )
         for account in accounts

@@ -7,10 +7,10 @@ from sklearn.decomposition import PCA
 
 from device.matching.umace import correlate, peak_to_sidelobe, spectra
 from enroll_tool.evaluation.papers import lip_features, ramli, segmentation
+from enroll_tool.evaluation.papers.baum_welch import Hmm
 from enroll_tool.evaluation.papers.lip_localiser import LipLocaliser
 from enroll_tool.evaluation.papers.lip_track import PATCH_SHAPE, LipTrack
 from enroll_tool.evaluation.papers.subunit_models import Ensemble, WeakLearner
-from enroll_tool.training.baum_welch import Hmm
 from enroll_tool.training.boosting import Round
 from enroll_tool.training.filters import umace
 

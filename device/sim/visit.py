@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from device.vision.frame import Frame
 
 HOLD_INTERVAL = 0.04  # seconds between held frames
-PATIENCE = 3.0  # seconds that the visitor waits for the cue
+WAIT_TIMEOUT = 3.0  # seconds that the visitor waits for the cue
 LINGER = 1.0  # seconds that they stay afterwards
 
 
@@ -18,7 +18,7 @@ def visit(
     first = next(rest, None)
     if first is None:
         return
-    for held in range(round(PATIENCE / HOLD_INTERVAL)):
+    for held in range(round(WAIT_TIMEOUT / HOLD_INTERVAL)):
         last = Frame(start + held * HOLD_INTERVAL, first.image)
         yield last
         if ready():

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from hmmlearn.hmm import GMMHMM
 
-from enroll_tool.training.baum_welch import Hmm, fit, log_likelihood, reestimate
+from enroll_tool.evaluation.papers.baum_welch import Hmm, fit, log_likelihood, reestimate
 
 STEPS = np.array([[0.7, 0.3, 0], [0, 0.6, 0.4], [0, 0, 1]])
 SKIPS = np.array([[0.5, 0.3, 0.2], [0, 0.6, 0.4], [0, 0, 1]])

@@ -15,9 +15,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from device.access.events import Event, Kind
-from device.access.journal import Journal
 from device.config import Config
-from device.controller import TICK, Controller
 from device.errors import LipgateError
 from device.hardware.clock import Clock
 from device.hardware.pin_factory import pin_factory
@@ -27,9 +25,11 @@ from device.hardware.watchdog import Watchdog
 from device.integrations.home_assistant import DoorState
 from device.integrations.mqtt import MqttLink
 from device.integrations.osdp_reader import OsdpReader
+from device.runtime.controller import TICK, Controller
+from device.storage.journal import Journal
 
 if TYPE_CHECKING:
-    from device.loop import FrameLoop
+    from device.runtime.loop import FrameLoop
 
 _HOUSEKEEPING_TICKS = 5
 
@@ -121,12 +121,12 @@ class _Appliance:
             self._controller.fault("start-up", str(error))
 
     def _start_and_watch(self) -> None:
-        from device.administration import Administration
         from device.hardware.camera import open_camera
         from device.link.service import Link
-        from device.link.store import Store
-        from device.loop import FrameLoop
-        from device.reader import Reader
+        from device.recognition.reader import Reader
+        from device.runtime.administration import Administration
+        from device.runtime.loop import FrameLoop
+        from device.storage.trust import Store
 
         config, controller, pins, clock = self._config, self._controller, self._pins, self._clock
         reader = Reader(config.paths.models, controller, config.fitted_lamp)

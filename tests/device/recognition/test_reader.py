@@ -4,12 +4,12 @@ from functools import cache
 import numpy as np
 import pytest
 
-from device.hardware.light_model import LightModel
-from device.hardware.visit import visit
-from device.liveness.response import Outcome
+from device.liveness.response import Liveness
 from device.liveness.settings import LampSettings
 from device.matching.verdict import Verdict
-from device.reader import Mode, Reader, Reading
+from device.recognition.reader import Mode, Reader, Reading
+from device.sim.light_model import LightModel
+from device.sim.visit import visit
 from device.vision.frame import Frame
 from device.vision.phase import Phase, Problem
 from enroll_tool.drawn_faces import PEOPLE, perform
@@ -69,7 +69,7 @@ def test_a_screen_is_a_failure_and_is_answered_like_a_wrong_password(models, rep
     light = LightModel(2, screen=True, strength=0.15, replay=replay)
     screen = play(models, Answers(RIGHT), light=light)
     wrong = play(models, Answers(WRONG), light=LightModel(2))
-    assert verdicts(screen) == [Verdict(Outcome.SCREEN)]
+    assert verdicts(screen) == [Verdict(Liveness.SCREEN)]
     assert verdicts(wrong) == [WRONG]
     assert answered(screen) == pytest.approx(answered(wrong), abs=0.15)
 
@@ -77,7 +77,7 @@ def test_a_screen_is_a_failure_and_is_answered_like_a_wrong_password(models, rep
 @pytest.mark.parametrize("verdict", [RIGHT, WRONG])
 def test_a_dead_lamp_is_nobody_s_failure(models, verdict):
     readings = play(models, Answers(verdict), light=LightModel(3, strength=0))
-    assert verdicts(readings) == [Verdict(Outcome.UNSEEN, lamp_fault=True)]
+    assert verdicts(readings) == [Verdict(Liveness.UNSEEN, lamp_fault=True)]
 
 
 def test_covering_the_lamp_does_not_take_back_a_guess(models):

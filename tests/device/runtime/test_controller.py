@@ -12,16 +12,16 @@ from hypothesis import strategies as st
 from device.access.door import DoorSettings
 from device.access.events import Kind
 from device.access.lockout import Lockout
+from device.access.roster import Member
 from device.access.rules import Rules
 from device.access.schedule import Schedule
-from device.controller import TICK, Controller
-from device.hardware.mock_pins import MockPins
 from device.hardware.pins import Pins
 from device.hardware.relay import TimedRelay
 from device.hardware.settings import INPUTS, PinSettings
-from device.integrations.panel_signals import Signal as PanelSignal
-from device.link.roster import Member
+from device.integrations.panel_signals import PanelOutput as PanelSignal
 from device.matching.verdict import Verdict
+from device.runtime.controller import TICK, Controller
+from device.sim.mock_pins import MockPins
 from device.vision.phase import Phase
 from enroll_tool.simulation import StreamClock
 

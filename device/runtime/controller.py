@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, Protocol
 from device.access.door import Door, DoorSettings
 from device.access.events import Event, Kind
 from device.access.lockout import Lockout
+from device.access.roster import Member, Roster, zone_named
 from device.access.signals import Signal
 from device.hardware.pins import Pins
 from device.hardware.relay import Relay
-from device.link.roster import Member, Roster, zone_named
 from device.matching.verdict import Verdict
 from device.vision.phase import Phase
 

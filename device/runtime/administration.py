@@ -5,16 +5,16 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from device.access.events import Entry, Event, Kind
-from device.access.journal import Journal
+from device.access.roster import Roster
 from device.access.signals import Signal
 from device.config import Config
-from device.controller import Controller
 from device.hardware.clock import Clock
 from device.hardware.pins import Pins
 from device.integrations.mqtt import MqttLink
 from device.link.door import Glimpse
-from device.link.roster import Roster
-from device.loop import FrameLoop
+from device.runtime.controller import Controller
+from device.runtime.loop import FrameLoop
+from device.storage.journal import Journal
 
 
 @dataclass(frozen=True)
@@ -57,7 +57,7 @@ class Administration:
             return list(filter(self.controller.door.lockout.suspends, self.controller.members))
 
     def doctor(self) -> tuple[bool, str]:
-        from device.doctor import examine_running, report
+        from device.runtime.doctor import examine_running, report
 
         findings = examine_running(self.config, self.controller, self.loop, self.pins, self.clock)
         return report(findings)

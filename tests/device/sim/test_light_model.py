@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from device.hardware.light_model import STRENGTH, LightModel
+from device.sim.light_model import STRENGTH, LightModel
 from device.vision.frame import Frame
 
 DARK, BRIGHT = np.s_[40:60:2, 50:70], np.s_[41:60:2, 50:70]

@@ -11,8 +11,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from device.hardware.clips import MAX_SECONDS, ClipError, read_clip
 from device.hardware.hdr import HLG, PQ
+from device.sim.clips import MAX_SECONDS, ClipError, read_clip
 
 SKIN = (120, 150, 200)
 FORMATS = [

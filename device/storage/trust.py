@@ -13,14 +13,14 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import cast
 
+from device.access.roster import MAX_ROSTER_BYTES, Roster
 from device.errors import LipgateError
 from device.files import erase, private_folder, write_private
-from device.link import records
+from device.formats import records
 from device.link.envelope import Purpose, claimed_sender, unseal
 from device.link.errors import LinkError
 from device.link.keys import PrivateKey, PublicKey
-from device.link.messages import Holding, Update
-from device.link.roster import MAX_ROSTER_BYTES, Roster
+from device.link.messages import RosterStatus, Update
 
 _MAGIC = b"LIPGATET\x01"
 
@@ -32,7 +32,7 @@ class Trust:
     jumper_spent: bool = False
     """The jumper has allowed its one pairing, and has not been seen off since."""
     roster_hash: str | None = None
-    holding: Holding = field(default_factory=Holding)
+    holding: RosterStatus = field(default_factory=RosterStatus)
 
 
 class Store:
@@ -83,7 +83,7 @@ class Store:
         roster = self._without_removed(update.roster)
         prepared = prepare(roster)
         admits = frozenset(member.id for member in roster.members)
-        holding = Holding(serial, update.edition, admits, roster.removed)
+        holding = RosterStatus(serial, update.edition, admits, roster.removed)
         self.sweep()
         self._write(f"roster-{digest}", envelope)
         self.commit(replace(trust, roster_hash=digest, holding=holding))

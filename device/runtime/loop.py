@@ -9,12 +9,12 @@ from queue import SimpleQueue
 from typing import Any, TypeVar
 
 from device.access.signals import Signal
-from device.controller import Controller, Time
 from device.errors import LipgateError
 from device.hardware.camera import Frames
 from device.hardware.exposure import FaceExposure
 from device.hardware.pins import Pins
-from device.reader import Mode, Reader, Reading
+from device.recognition.reader import Mode, Reader, Reading
+from device.runtime.controller import Controller, Time
 from device.vision.frame import Frame
 from device.vision.phase import Phase
 from device.vision.utterance import Utterance
@@ -70,9 +70,9 @@ class FrameLoop:
         return True
 
     def run(
-        self, camera: Callable[[], Frames], stop: threading.Event, sound: Callable[[], None]
+        self, camera: Callable[[], Frames], stop: threading.Event, notify_ready: Callable[[], None]
     ) -> None:
-        """`sound` is called on each sign that the software works, even if the camera does not."""
+        """`notify_ready` is called on each sign that the software works, camera or none."""
         has_worked = False
         while not stop.is_set():
             try:
@@ -81,7 +81,7 @@ class FrameLoop:
                         has_worked = True
                         self._controller.fault("camera", None)
                         if self.step(frame):
-                            sound()
+                            notify_ready()
                         if stop.is_set():
                             return
                         if not self._jobs.empty():
@@ -89,7 +89,7 @@ class FrameLoop:
             except Exception as error:  # a camera stack can raise anything
                 known = isinstance(error, LipgateError)
                 self._controller.fault("camera", str(error) if known else repr(error))
-                sound()
+                notify_ready()
             self._look_away()
             # libcamera may need a new process to find a camera that it has lost, so then the loop
             # counts as stalled. Restarting cannot help one that was never there.

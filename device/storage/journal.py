@@ -5,10 +5,10 @@ import threading
 from collections import deque
 from pathlib import Path
 
-from device.access.audit import AuditError, AuditLog, Stamped
 from device.access.events import Event, Kind
 from device.access.lockout import Lockout
 from device.files import private_folder, write_private
+from device.storage.audit import AuditError, AuditLog, Stamped
 
 BACKLOG = 10_000  # events that wait in memory for a disk that takes none
 RETRY_SECONDS = 2.0

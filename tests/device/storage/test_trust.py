@@ -8,13 +8,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from device.access.roster import Member, Roster
 from device.errors import LipgateError
-from device.link import store as module
-from device.link.clerk import Clerk
 from device.link.errors import LinkError
 from device.link.keys import PrivateKey
-from device.link.roster import Member, Roster
-from device.link.store import Store
+from device.link.request_handler import RequestHandler
+from device.storage import trust as module
+from device.storage.trust import Store
 from tests.usb.bare_door import UNSCORABLE, BareDoor
 from tests.usb.power_cut import survives
 from tests.usb.provision import provision, sealed
@@ -145,7 +145,7 @@ def test_a_damaged_roster_is_repaired_by_the_same_one_but_not_by_an_older(tmp_pa
 def test_a_door_that_cannot_score_its_stored_roster_does_not_claim_to_be_up_to_date(tmp_path):
     store = provision(tmp_path, Roster(members=(Member("a", "Ann", UNSCORABLE),)), SITE)
     store.commit(replace(store.trust, holding=replace(store.trust.holding, edition="latest")))
-    clerk = Clerk(Store(tmp_path), BareDoor())
+    clerk = RequestHandler(Store(tmp_path), BareDoor())
     with pytest.raises(LipgateError, match="cannot score"):
         clerk.store.resume(clerk.door.prepare)
     assert clerk.holding().edition == ""

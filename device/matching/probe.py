@@ -3,17 +3,17 @@
 import numpy as np
 
 from device.matching.features import timed_features
-from device.matching.identity import Portrait
+from device.matching.identity import MouthTexture
 from device.matching.patches import patches_of, warp
 from device.vision.utterance import Utterance
 
 AS_SEEN = np.eye(2, 3)
 
 
-class Study:
+class Probe:
     def __init__(self, utterance: Utterance) -> None:
         self._patches = patches_of(utterance.mouths)
-        self.portrait = Portrait(self._patches)
+        self.portrait = MouthTexture(self._patches)
         self._features: dict[bytes, tuple[np.ndarray, np.ndarray]] = {}
 
     def features(self, registration: np.ndarray = AS_SEEN) -> tuple[np.ndarray, np.ndarray]:

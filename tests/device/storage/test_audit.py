@@ -6,11 +6,11 @@ from pathlib import Path
 
 import pytest
 
-from device.access import journal as journal_module
-from device.access.audit import CAPACITY, AuditError, AuditLog
 from device.access.events import Entry, Event, Kind
-from device.access.journal import Journal
 from device.access.lockout import Lockout
+from device.storage import journal as journal_module
+from device.storage.audit import CAPACITY, AuditError, AuditLog
+from device.storage.journal import Journal
 from tests.hil.rig import CHECKOUT, until
 
 GRANT = (1.8e9, True, Event(Kind.GRANT, "0123456789abcdef"))
@@ -50,7 +50,7 @@ def test_it_holds_its_capacity_in_space_that_stops_growing(path):
 def test_every_committed_event_survives_a_kill(path):
     program = f"""
 import pathlib
-from device.access.audit import AuditLog
+from device.storage.audit import AuditLog
 from device.access.events import Event, Kind
 log = AuditLog(pathlib.Path({str(path)!r}))
 for number in range(10**6):

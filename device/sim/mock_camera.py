@@ -8,9 +8,9 @@ from pathlib import Path
 import numpy as np
 
 from device.hardware.camera import CameraError, Frames
-from device.hardware.light_model import LightModel
 from device.hardware.pins import Pins
-from device.hardware.visit import HOLD_INTERVAL, visit
+from device.sim.light_model import LightModel
+from device.sim.visit import HOLD_INTERVAL, visit
 from device.vision.frame import Frame
 
 _logger = logging.getLogger(__name__)
@@ -57,7 +57,7 @@ class MockCamera:
             played &= present
             yield self.nobody()
             if path := min(present - played, default=None):
-                from device.hardware.clips import ClipError, read_clip
+                from device.sim.clips import ClipError, read_clip
 
                 played.add(path)
                 try:

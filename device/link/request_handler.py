@@ -6,9 +6,11 @@ from dataclasses import replace
 from threading import RLock
 
 from device.access.events import Event, Kind
+from device.access.roster import Roster
 from device.errors import LipgateError
-from device.link import handover, records
-from device.link.door import Door
+from device.formats import records
+from device.link import handover
+from device.link.door import DoorServices
 from device.link.envelope import Purpose, seal
 from device.link.errors import LinkError
 from device.link.keys import PublicKey
@@ -16,22 +18,21 @@ from device.link.messages import (
     LOG_PAGE,
     Cursor,
     Greeting,
-    Holding,
     LogPage,
-    Outcome,
     Receipt,
+    RosterStatus,
     Status,
+    StickResult,
 )
-from device.link.roster import Roster
-from device.link.store import Store
+from device.storage.trust import Store
 
 QUIET_SECONDS = 600
 
 
-class Clerk:
+class RequestHandler:
     """Hold `turn` while calling it, or its door."""
 
-    def __init__(self, store: Store, door: Door) -> None:
+    def __init__(self, store: Store, door: DoorServices) -> None:
         self.store = store
         self.door = door
         self.turn = RLock()
@@ -94,7 +95,7 @@ class Clerk:
         self._quiet_until[why] = now + QUIET_SECONDS
         return self.refuse(why)
 
-    def holding(self) -> Holding:
+    def holding(self) -> RosterStatus:
         holding = replace(self.store.trust.holding, suspended=frozenset(self.door.suspended()))
         return replace(holding, edition="") if self.store.damage else holding
 
@@ -106,7 +107,7 @@ class Clerk:
         after = cursor.sequence if cursor.log == log else 0
         return LogPage(log, tuple(self.door.log_after(after, LOG_PAGE)))
 
-    def receipt(self, refusal: str | None, cursor: Cursor) -> Outcome:
+    def receipt(self, refusal: str | None, cursor: Cursor) -> StickResult:
         trust = self.store.trust
         if trust.site is None:
             raise LinkError("the door is not paired")
@@ -115,7 +116,9 @@ class Clerk:
         except LipgateError as error:
             pages, refusal = (), refusal or f"the log cannot be read: {error}"
         receipt = Receipt(self.holding(), refusal, pages)
-        return Outcome(refusal, seal(Purpose.RECEIPT, records.dump(receipt), trust.key, trust.site))
+        return StickResult(
+            refusal, seal(Purpose.RECEIPT, records.dump(receipt), trust.key, trust.site)
+        )
 
     def _pages(self, cursor: Cursor) -> Iterator[bytes]:
         while (page := self.log_page(cursor)).entries:

@@ -14,18 +14,18 @@ from pathlib import Path
 
 from device.access.door import Inputs
 from device.config import Config
-from device.controller import Controller
 from device.errors import LipgateError
 from device.hardware.camera import open_camera
 from device.hardware.clock import Clock
 from device.hardware.exposure import FaceExposure
-from device.hardware.mock_pins import MockPins
 from device.hardware.pin_factory import pin_factory
 from device.hardware.pins import Pins
 from device.hardware.relay import GuardedRelay
 from device.hardware.settings import PinSettings
 from device.liveness.survey import survey_lamp
-from device.loop import FrameLoop
+from device.runtime.controller import Controller
+from device.runtime.loop import FrameLoop
+from device.sim.mock_pins import MockPins
 from device.vision.frame import Frame
 from device.vision.model_files import SHA256, read_model
 from device.vision.phase import Phase, Problem

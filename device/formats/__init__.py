@@ -1,0 +1,1 @@
+"""How everything stored or sent is encoded, versioned and upgraded."""

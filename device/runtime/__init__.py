@@ -1,0 +1,1 @@
+"""The running door: wiring, supervision, the frame loop and the doctor."""

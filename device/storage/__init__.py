@@ -1,0 +1,1 @@
+"""What a door keeps on its card."""

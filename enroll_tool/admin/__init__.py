@@ -1,0 +1,1 @@
+"""Every use case once. Functions return data and report progress, and print nothing."""
