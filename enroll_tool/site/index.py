@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 from datetime import date
 
 from device.access.rules import Rules
-from device.link.keys import PrivateKey, PublicKey
+from device.link.keys import PrivateKey
+from enroll_tool.site.paired_door import PairedDoor, Segment
 from enroll_tool.site.vault import Blob
 
 
@@ -32,36 +33,6 @@ class User:
 
 
 @dataclass(slots=True)
-class PairedDoor:
-    name: str
-    key: PublicKey
-    sent: int = 0
-    """The serial of the last roster that was sealed for it."""
-    held: int = 0
-    """The serial that it last said it holds."""
-    edition: str = ""
-    admits: frozenset[str] = frozenset()
-    """Whom it admits, or will if a stick that is still out reaches it."""
-    bars: frozenset[str] = frozenset()
-    """Users whom it remembers as removed, though this site, being restored, still has them."""
-    suspended: frozenset[str] = frozenset()
-    heard: float | None = None
-    log: str = ""
-    """The ID of the log that it is writing."""
-
-
-@dataclass(frozen=True, slots=True)
-class Segment:
-    """A run of one door's log entries."""
-
-    door: str
-    blob: Blob
-    count: int
-    earliest: float
-    latest: float
-
-
-@dataclass(slots=True)
 class Index:
     time_zone: str
     key: PrivateKey = field(default_factory=PrivateKey)
@@ -79,5 +50,7 @@ class Index:
         for user in self.users.values():
             yield user.training.profile
             yield user.training.material
+        for door in self.doors.values():
+            yield from door.blobs()
         for segment in self.segments:
             yield segment.blob
