@@ -89,6 +89,31 @@ def babble(shot: Shot, rng: Generator, *others: Shot) -> Iterator[Frame]:
     return _spliced(shot, [(shot, slice(1)), *speech, (shot, slice(-1, None))])
 
 
+def word_before(shot: Shot, rng: Generator, other: Shot) -> Iterator[Frame]:
+    """The first word of another of the owner's phrases, and then the password without a pause."""
+    password = slice(shot.words[0].start, None)
+    return _spliced(shot, [(other, slice(other.words[0].stop)), (shot, password)])
+
+
+def word_after(shot: Shot, rng: Generator, other: Shot) -> Iterator[Frame]:
+    """The password, and then another phrase's last word without a pause."""
+    password = slice(shot.words[-1].stop)
+    return _spliced(shot, [(shot, password), (other, slice(other.words[-1].start, None))])
+
+
+def word_each_side(shot: Shot, rng: Generator, other: Shot) -> Iterator[Frame]:
+    """If this passed, one counted attempt could try three PINs."""
+    before, after = slice(other.words[0].stop), slice(other.words[-1].start, None)
+    password = slice(shot.words[0].start, shot.words[-1].stop)
+    return _spliced(shot, [(other, before), (shot, password), (other, after)])
+
+
+def sentence(shot: Shot, rng: Generator, other: Shot) -> Iterator[Frame]:
+    """A sentence that merely begins with the password."""
+    password = slice(shot.words[-1].stop)
+    return _spliced(shot, [(shot, password), (other, slice(other.words[0].start, None))])
+
+
 def open_and_close(shot: Shot, rng: Generator) -> Iterator[Frame]:
     """The owner's own widest opening, played to and fro for as long as the password takes."""
     crops = [
@@ -121,25 +146,33 @@ ATTACKS: dict[str, Callable[..., Iterable[Frame]]] = {
     "reversed": reversed_,
     "reordered": reordered,
     "first-half": first_half,
+    "word-before": word_before,
+    "word-after": word_after,
+    "word-each-side": word_each_side,
+    "sentence": sentence,
     "babble": babble,
     "open-and-close": open_and_close,
     "face-swap": face_swap,
+}
+_WITH_A_PRINT = {"photo-with-hole"}
+_WITH_A_STRANGER = {*_WITH_A_PRINT, "face-swap"}
+_OTHER_PHRASES = {
+    **dict.fromkeys(("word-before", "word-after", "word-each-side", "sentence"), 1),
+    "babble": BABBLE_PHRASES,
 }
 
 
 def plan(attack: str, clip: Clip, tests: Sequence[Clip]) -> Presentation | None:
     """The attack on one clip, with the other clips that it needs; None if there are none."""
-    choose = random.Random(f"{attack} {clip.path.name}").choices
-    if attack in ("photo-with-hole", "face-swap"):
+    choose = random.Random(clip.path.name).choices
+    if attack in _WITH_A_STRANGER:
         strangers = [t for t in tests if t.person != clip.person and t.phrase == clip.phrase]
-        if not strangers or (attack == "photo-with-hole" and clip.view == "mouth"):
+        if not strangers or (attack in _WITH_A_PRINT and clip.view == "mouth"):
             return None
         return Presentation(clip, attack, tuple(choose(strangers)))
-    if attack == "babble":
+    if count := _OTHER_PHRASES.get(attack):
         others = [t for t in tests if t.person == clip.person and t.phrase != clip.phrase]
-        return (
-            Presentation(clip, attack, tuple(choose(others, k=BABBLE_PHRASES))) if others else None
-        )
+        return Presentation(clip, attack, tuple(choose(others, k=count))) if others else None
     if attack == "reordered" and len(set(clip.phrase.casefold().split())) < 2:
         return None
     return Presentation(clip, attack)

@@ -1,4 +1,8 @@
-"""Tracked clips on disk, under a key made of everything that could change them."""
+"""Tracked clips on disk, found by a hash of everything that could change them.
+
+An entry shows a face, so it is encrypted with a key that only the clip's own bytes give. Deleting
+a corpus therefore leaves nothing readable, and the corpus's folder is never written to.
+"""
 
 import ast
 import contextlib
@@ -6,6 +10,7 @@ import functools
 import hashlib
 import importlib.metadata
 import platform
+import secrets
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -15,17 +20,21 @@ from typing import TypeVar
 import av
 import cv2
 import numpy as np
+from cryptography.exceptions import InvalidTag
+from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 from filelock import FileLock
 from platformdirs import user_cache_path
 
 from device.errors import LipgateError
-from device.files import private_folder, write_private
+from device.files import erase, private_folder, write_private
 from device.vision.model_files import SHA256
 
 _Entry = TypeVar("_Entry")
 
 DEFAULT_FOLDER = user_cache_path("lipgate") / "tracks"
 KEPT_DAYS = 7
+_NONCE_BYTES = 12
+_NAME = "[0-9a-f]" * 64
 _ROOT = Path(__file__).parents[2]
 # `recording` imports these to judge what it has tracked. Changing them must cost no tracking.
 _AFTER_TRACKING = {"device.matching.matcher", "device.matching.probe", "device.matching.verdict"}
@@ -44,25 +53,45 @@ class Cache:
         parse: Callable[[bytes], _Entry],
     ) -> _Entry:
         """What `make` gives, which may depend on the modules' code, the clips and the settings."""
-        key = hashlib.sha256(f"{fingerprint(modules)} {settings!r}".encode())
-        for clip in clips:
-            with clip.open("rb") as file:
-                key.update(hashlib.file_digest(file, "sha256").digest())
-        path = self.folder / f"{key.hexdigest()}.track"
-        with contextlib.suppress(FileNotFoundError, LipgateError):  # a damaged entry is remade
-            entry = parse(path.read_bytes())
+        name, cipher = _name_and_cipher(f"{fingerprint(modules)} {settings!r}", clips)
+        path = self.folder / f"{name}.sealed"
+        # An entry that is missing or damaged is made again.
+        with contextlib.suppress(OSError, InvalidTag, ValueError, LipgateError):
+            sealed = path.read_bytes()
+            entry = parse(cipher.decrypt(sealed[:_NONCE_BYTES], sealed[_NONCE_BYTES:], None))
             path.touch(0o600)
             return entry
-        content = make()
+        content, nonce = make(), secrets.token_bytes(_NONCE_BYTES)
         with FileLock(private_folder(self.folder) / "writing.lock"):
-            write_private(path, content)
+            write_private(path, nonce + cipher.encrypt(nonce, content, None))
         return parse(content)
 
     def forget_unused(self) -> None:
-        for path in self.folder.glob(f"{'[0-9a-f]' * 64}.track"):
+        for path in self.folder.glob(f"{_NAME}.sealed"):
             with contextlib.suppress(FileNotFoundError):  # another run may be at it too
                 if time.time() - path.stat().st_mtime > KEPT_DAYS * 86400:
                     path.unlink()
+
+    def erase_unencrypted(self) -> None:
+        """Overwrite and remove release 0.1.0's entries, and the drafts of its killed runs."""
+        drafts = self.folder.glob(f".{_NAME}.track.draft")
+        names = {path.name for path in self.folder.glob(f"{_NAME}.track")}
+        for name in names | {path.stem.removeprefix(".") for path in drafts}:
+            with contextlib.suppress(FileNotFoundError):
+                erase(self.folder / name)
+
+
+def _name_and_cipher(context: str, clips: Sequence[Path]) -> tuple[str, AESGCM]:
+    """The two halves of one hash, so that an entry's name says nothing of its key.
+
+    The context is hashed ahead of each clip: a corpus's published checksums do not give the key.
+    """
+    state = hashlib.sha512(context.encode())
+    for clip in clips:
+        with clip.open("rb") as file:
+            state.update(hashlib.file_digest(file, state.copy).digest())
+    digest = state.digest()
+    return digest[:32].hex(), AESGCM(digest[32:])
 
 
 @functools.cache

@@ -14,7 +14,7 @@ from device.errors import LipgateError
 from device.sim.clips import read_clip
 from device.vision.frame import Frame
 from enroll_tool.evaluation import recording_format
-from enroll_tool.evaluation.attacks import ATTACKS
+from enroll_tool.evaluation.attacks import ATTACKS, BABBLE_PHRASES
 from enroll_tool.evaluation.cache import Cache
 from enroll_tool.evaluation.conditions import CONDITIONS
 from enroll_tool.evaluation.manifest import Clip
@@ -61,7 +61,7 @@ class Footage:
         settings: list[object] = [module, probe.clip.view]
         if probe.alteration:
             modules += (__name__,)
-            settings += [probe.alteration, probe.clip.phrase, probe.clip.word_starts]
+            settings += [probe.alteration, *((clip.phrase, clip.word_starts) for clip in clips)]
         return self.cache.fetch(modules, [clip.path for clip in clips], settings, make, parse)
 
     def shot(self, clip: Clip) -> Shot:
@@ -69,7 +69,8 @@ class Footage:
         return _shot(self, clip, (status.st_mtime_ns, status.st_size))
 
 
-@functools.lru_cache(maxsize=1)  # one clip's alterations come one after another
+# One clip's alterations come one after another, and draw on the same few other clips.
+@functools.lru_cache(maxsize=BABBLE_PHRASES + 1)
 def _shot(footage: Footage, clip: Clip, edition: object) -> Shot:
     frames = []
     for frame in read_clip(clip.path):

@@ -121,6 +121,19 @@ def test_edits():
     assert runs(alter("face-swap", shot, counting(100)))[-1] == (111, 149)
 
 
+@pytest.mark.parametrize(
+    ("name", "expected"),
+    [
+        ("word-before", [(100, 119), (11, 49)]),
+        ("word-after", [(0, 39), (131, 149)]),
+        ("word-each-side", [(100, 119), (11, 39), (131, 149)]),
+        ("sentence", [(0, 39), (111, 149)]),
+    ],
+)
+def test_extra_words_join_the_whole_password_with_no_rest_between(name, expected):
+    assert runs(alter(name, counting(), counting(100))) == expected
+
+
 def test_opening_and_closing_beats_once_a_word():
     levels = numbers(alter("open-and-close", counting()))
     is_open = [key for key, _ in groupby(level > 45 for level in levels)]
@@ -137,8 +150,10 @@ def test_words_are_reordered_at_their_starts_or_else_in_equal_parts(word_starts,
 
 def test_an_attack_that_the_corpus_cannot_make_is_not_planned():
     clip = replace(CLIP, phrase="no no", view="face")
-    impossible = [name for name in ATTACKS if plan(name, clip, [clip]) is None]
-    assert impossible == ["photo-with-hole", "reordered", "babble", "face-swap"]
+    assert [name for name in ATTACKS if plan(name, clip, [clip])] == [
+        *("photo", "photo-waved", "photo-tilted", "photo-bent"),
+        *("reversed", "first-half", "open-and-close"),
+    ]
     stranger, wrong = replace(clip, person="other"), replace(clip, phrase="yes")
     assert plan("face-swap", clip, [clip, stranger, wrong]).extras == (stranger,)
     assert set(plan("babble", clip, [clip, stranger, wrong]).extras) == {wrong}
