@@ -38,6 +38,10 @@ class Reading:
     lamp: float = 0.0
     """How bright the lamp should now be, from 0 to 1."""
     sighting: Sighting | None = None
+    aborted: Problem | None = None
+    """Why an attempt has just ended with nothing scored. That is nobody's failure."""
+    verdict_age: float = 0.0
+    """Stream seconds since the verdict's utterance went to the matcher."""
 
 
 class Reader:

@@ -17,7 +17,9 @@ from device.errors import LipgateError
 from device.hardware.hdr import to_standard_range
 from device.vision.frame import Frame
 
-VIDEO_SUFFIXES = frozenset({".mp4", ".m4v", ".mov", ".webm", ".mkv", ".avi", ".mpg", ".mpeg"})
+VIDEO_SUFFIXES = frozenset(
+    {".mp4", ".m4v", ".mov", ".3gp", ".webm", ".mkv", ".avi", ".mpg", ".mpeg", ".mts", ".m2ts"}
+)
 MAX_SECONDS = 60
 MAX_FRAMES = 240 * MAX_SECONDS
 MAX_PIXELS = 4096 * 3072
@@ -63,6 +65,23 @@ def read_clip(path: Path) -> Iterator[Frame]:
         raise ClipError(f"{path}: not a video, or damaged or cut short") from error
     except OSError as error:
         raise ClipError(f"{path}: {error.strerror}") from error
+
+
+def is_clip(path: Path) -> bool:
+    """Whether a file in a folder is meant as video, by its name or else by its content.
+
+    A damaged file with a video's name is one, so that `read_clip` gets to say what is wrong.
+    """
+    if path.suffix.lower() in VIDEO_SUFFIXES:
+        return True
+    if not path.is_file():
+        return False
+    try:
+        with _open(path) as container:
+            # A phone's still picture is a video container with one frame.
+            return any(video.frames != 1 for video in container.streams.video)
+    except (av.FFmpegError, OSError):
+        return False
 
 
 @contextmanager
