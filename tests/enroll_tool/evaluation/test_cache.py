@@ -95,8 +95,7 @@ def test_the_fingerprint_follows_imports_except_into_matching(tmp_path):
         (tmp_path / name).write_text(source)
         return fingerprint.__wrapped__(("top",), tmp_path)
 
-    after("top.py", "import hashlib
-import os\nfrom device.matching.matcher import M\nfrom device import near")
+    after("top.py", "import os\nfrom device.matching.matcher import M\nfrom device import near")
     after("device/near.py", "def f():\n    from device.far import X")
     first = after("device/far.py", "X = 1")
     assert after("device/matching/matcher.py", "M = 2") == first
