@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from device.vision.face_picture import FacePicture
 from device.vision.phase import Problem
 from device.vision.pose import Pose
 
@@ -33,6 +34,8 @@ class Sighting:
     brightness: float
     """The face's mean grey level, 0 to 255."""
     problem: Problem | None
+    picture: FacePicture | None = None
+    """Of the whole face, on the frames where the landmark network ran."""
 
     @property
     def eye_span(self) -> float:

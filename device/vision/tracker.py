@@ -11,6 +11,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from device.vision.face_picture import FacePicture
 from device.vision.frame import Frame
 from device.vision.networks import LEFT_EYE, RIGHT_EYE, Detector, FaceBox, Landmarker
 from device.vision.phase import Problem
@@ -130,7 +131,7 @@ class FaceTracker:
                 self._track = _Track(
                     self._tracks, pose, face, keyframe, place, _turn(landmarks), now, now, now
                 )
-                return _sight(self._track, around, landmarks)
+                return _sight(self._track, frame, around, landmarks)
         return None
 
     def _outranked(self, track: _Track, frame: Frame) -> bool:
@@ -173,7 +174,7 @@ class FaceTracker:
         if landmarks is not None:
             track.keyframe, track.anchored = Keyframe(track.face, _RIGID), frame.time
             track.box, track.turn = _box_in(track.pose, landmarks), _turn(landmarks)
-        return _sight(track, around, landmarks)
+        return _sight(track, frame, around, landmarks)
 
 
 def _likeness(one: np.ndarray, other: np.ndarray) -> float:
@@ -207,7 +208,9 @@ def _turn(landmarks: np.ndarray) -> float:
     return math.degrees(math.atan2(math.hypot(normal[0], normal[1]), abs(normal[2])))
 
 
-def _sight(track: _Track, around: _Surroundings, landmarks: np.ndarray | None) -> Sighting:
+def _sight(
+    track: _Track, frame: Frame, around: _Surroundings, landmarks: np.ndarray | None
+) -> Sighting:
     face = track.face
     brightness = cv2.mean(face[8:-8, 12:-12])[0]
     problem = None
@@ -219,4 +222,7 @@ def _sight(track: _Track, around: _Surroundings, landmarks: np.ndarray | None) -
         problem = Problem.TURNED_AWAY
     flat = None if landmarks is None else landmarks[:, :2]
     mouth = around.mouth(track.pose)
-    return Sighting(track.seen, track.number, mouth, face, track.pose, flat, brightness, problem)
+    picture = None if landmarks is None else FacePicture.cut(frame.image, landmarks)
+    return Sighting(
+        track.seen, track.number, mouth, face, track.pose, flat, brightness, problem, picture
+    )
