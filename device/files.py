@@ -9,8 +9,8 @@ def private_folder(path: Path) -> Path:
     return path
 
 
-def write_private(path: Path, content: bytes) -> None:
-    """Replace the file with one that only its owner can read: all of it, or none.
+def write_private(path: Path, content: bytes, mode: int = 0o600) -> None:
+    """Replace the file, all of it or none, with one that by default only its owner can read.
 
     No link is followed. One writer at a time: the draft has a fixed name, so that whatever a
     power cut leaves behind is cleared by the next write or erasure.
@@ -19,13 +19,15 @@ def write_private(path: Path, content: bytes) -> None:
     draft.unlink(missing_ok=True)
     try:
         with open(draft, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+            if mode != 0o600:  # whatever the umask
+                draft.chmod(mode)
             file.write(content)
             file.flush()
             os.fsync(file.fileno())
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
-    _sync_folder(path.parent)
+    sync_folder(path.parent)
 
 
 def erase(path: Path) -> None:
@@ -38,7 +40,7 @@ def erase(path: Path) -> None:
     _shred(draft)
     if os.path.lexists(path):
         path.replace(draft)
-        _sync_folder(path.parent)
+        sync_folder(path.parent)
         _shred(draft)
 
 
@@ -55,7 +57,7 @@ def _draft_of(path: Path) -> Path:
     return path.with_name(f".{path.name}.draft")
 
 
-def _sync_folder(folder: Path) -> None:
+def sync_folder(folder: Path) -> None:
     if os.name == "nt":  # Windows cannot open a folder, and NTFS journals the rename itself
         return
     descriptor = os.open(folder, os.O_RDONLY)
