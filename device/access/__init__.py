@@ -1,1 +1,1 @@
-"""The door's state machine, rules, lockout and audit log."""
+"""Who may come in, and when. Pure: it is handed the time, and touches no pin, file or clock."""

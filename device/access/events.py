@@ -31,9 +31,24 @@ class Kind(StrEnum):
     PAIR = "pair"
     RESET = "reset"
     REFUSE = "refuse"
-    """A roster or a request that came over USB was turned down."""
+    """A roster or a request that came from outside was turned down."""
     RECORD = "record"
-    """Takes were recorded through the door's camera."""
+    """Takes, or a card, were recorded at the door."""
+    NO_ATTEMPT = "no-attempt"
+    """Someone came and went with nothing judged, or during a wait. The reason says why."""
+    DURESS = "duress"
+    """The grant just before was by a duress password."""
+    HOLD = "hold"
+    """The door stays unlocked, by an order or for open hours."""
+    HOLD_ENDED = "hold-ended"
+    LOCKDOWN = "lockdown"
+    LOCKDOWN_ENDED = "lockdown-ended"
+    ORDER = "order"
+    """An administrator's order was carried out. The reason is its action."""
+    ERASE = "erase"
+    """Old events, or an unused profile, had been kept for as long as the site allows."""
+    UNKNOWN = "unknown"
+    """A newer release logged it. The reason starts with that release's name for it."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,9 +87,11 @@ class Entry:
                 str(kind),
                 str() | None as user,
                 str() | None as reason,
-            ] if kind in _KINDS:
+            ]:
+                if kind not in _KINDS:
+                    kind, reason = Kind.UNKNOWN, f"{kind}: {reason}" if reason else kind
                 return cls(sequence, time, bool(trusted), Event(_KINDS[kind], user, reason))
-        raise LipgateError("a log entry is damaged, or from a newer version")
+        raise LipgateError("a log entry is damaged")
 
 
 _KINDS = {kind.value: kind for kind in Kind}
