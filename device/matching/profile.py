@@ -1,98 +1,101 @@
-"""One person's filter, ensembles and threshold, and their stored form."""
+"""One person's templates and password, and their stored form: sections, each with a version."""
 
+import functools
+import hashlib
 from dataclasses import dataclass
 
 import numpy as np
 
-from device.errors import LipgateError
-from device.formats import arrays
-from device.matching.ensemble import NEIGHBOURS, RIVALS, Ensemble
-from device.matching.features import FEATURES
+from device.formats.arrays import ArrayDocument, Arrays
+from device.formats.errors import DamagedError, FormatError
+from device.matching.password import PasswordModel
 from device.matching.patches import PATCH_SHAPE
 from device.matching.quantize import Quantized
 
-# Raise this with any change to patches, features or scoring: a profile is tied to all three.
-VERSION = 1
-MAX_BYTES = 200_000
+VERSION = 2
+MAX_BYTES = 400_000
+DESCRIPTOR_SIZE = 128
+MAX_DESCRIPTORS = 16
+ProfileError = FormatError
+
+# A section is tied to how it is scored: raise its version with any change to its features. None
+# has upgrades, since a profile is trained again from its takes.
+_PROFILE = ArrayDocument("profile", VERSION)
+_MOUTH = ArrayDocument("profile's mouth filter")
+_FACE = ArrayDocument("profile's face template")
 
 
-class ProfileError(LipgateError):
-    pass
+@dataclass(frozen=True, eq=False)
+class FaceTemplate:
+    descriptors: Quantized
+    """(looks, DESCRIPTOR_SIZE)."""
+
+    @functools.cached_property
+    def digest(self) -> bytes:
+        return hashlib.sha256(self.to_bytes()).digest()
+
+    def to_bytes(self) -> bytes:
+        return _FACE.dump(_stored(self.descriptors))
+
+    @classmethod
+    def from_bytes(cls, data: bytes) -> "FaceTemplate":
+        descriptors = _quantized(_FACE, data)
+        looks, size = descriptors.codes.shape
+        if not (0 < looks <= MAX_DESCRIPTORS and size == DESCRIPTOR_SIZE):
+            raise _FACE.damaged()
+        return cls(descriptors)
 
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Profile:
     filter: Quantized
-    """PATCH_SHAPE, of unit length."""
-    ensemble: Ensemble
-    expected: np.ndarray
-    """(states,) float32: what each state scores on a take that it was not trained on."""
-    threshold: float
-    """The least that any stretch of the password may score."""
-    leads: np.ndarray
-    """(RIVALS,) float32: the least by which the password must beat each edit of it."""
+    """The mouth's UMACE filter: PATCH_SHAPE, of unit length."""
+    password: PasswordModel
+    face: FaceTemplate | None = None
+    """None if it was trained without face pictures or the network, and so uses UMACE alone."""
+    duress: PasswordModel | None = None
 
     def to_bytes(self) -> bytes:
-        ensemble = self.ensemble
-        stored = {
-            "subspaces": ensemble.subspaces.astype(np.uint8),
-            "votes": ensemble.votes,
-            "bounds": ensemble.bounds,
-            "expected": self.expected,
-            "threshold": np.array([self.threshold], np.float32),
-            "leads": self.leads,
+        optional = {"face": self.face, "duress": self.duress}
+        sections = {
+            "mouth": _MOUTH.dump(_stored(self.filter)),
+            "password": self.password.to_bytes(),
+            **{name: section.to_bytes() for name, section in optional.items() if section},
         }
-        matrices = self.filter, ensemble.projection, ensemble.background, ensemble.means
-        for name, matrix in zip(_QUANTIZED, matrices, strict=True):
-            stored |= {name: matrix.codes, f"{name}.scales": matrix.scales}
-        return arrays.pack(VERSION, stored)
+        return _PROFILE.dump(
+            {name: np.frombuffer(each, np.uint8) for name, each in sections.items()}
+        )
 
     @classmethod
     def from_bytes(cls, data: bytes) -> "Profile":
+        """Raises TooOldError if it must be trained again, TooNewError or DamagedError."""
         if len(data) > MAX_BYTES:
-            raise ProfileError(f"the profile is larger than {MAX_BYTES:,} bytes")
-        stored = arrays.unpack(data, "profile", VERSION, ProfileError)
-        if not _is_sound(stored):
-            raise ProfileError("the profile is damaged")
-        filter_, projection, background, means = (
-            Quantized(stored[name], stored[f"{name}.scales"]) for name in _QUANTIZED
-        )
-        subspaces = stored["subspaces"].astype(bool)
-        ensemble = Ensemble(
-            projection, background, means, subspaces, stored["votes"], stored["bounds"]
-        )
+            raise DamagedError(f"the profile is larger than {MAX_BYTES:,} bytes")
+        sections = {name: array.tobytes() for name, array in _PROFILE.load(data).items()}
+        if sections.keys() - {"face", "duress"} != {"mouth", "password"}:
+            raise _PROFILE.damaged()
+        filter_ = _quantized(_MOUTH, sections["mouth"])
+        if filter_.codes.shape != PATCH_SHAPE:
+            raise _MOUTH.damaged()
         return cls(
-            filter_, ensemble, stored["expected"], stored["threshold"].item(), stored["leads"]
+            filter_,
+            PasswordModel.from_bytes(sections["password"]),
+            FaceTemplate.from_bytes(sections["face"]) if "face" in sections else None,
+            PasswordModel.from_bytes(sections["duress"]) if "duress" in sections else None,
         )
 
 
-_QUANTIZED = "filter", "projection", "background", "means"
+def _stored(matrix: Quantized) -> Arrays:
+    return {"codes": matrix.codes, "scales": matrix.scales}
 
 
-def _is_sound(stored: dict[str, np.ndarray]) -> bool:
-    try:
-        learners, states, axes = stored["means"].shape
-        subunits, frames = stored["bounds"].shape[0] - 1, stored["background"].shape[0]
-    except (KeyError, ValueError, IndexError):
-        return False
-    layout: dict[str, tuple[type, tuple[int, ...]]] = {
-        "subspaces": (np.uint8, (learners, subunits, axes)),
-        "votes": (np.float32, (learners, subunits)),
-        "bounds": (np.int32, (subunits + 1,)),
-        "expected": (np.float32, (states,)),
-        "threshold": (np.float32, (1,)),
-        "leads": (np.float32, (RIVALS,)),
-    }
-    shapes = PATCH_SHAPE, (axes, FEATURES), (frames, axes), (learners, states, axes)
-    for name, shape in zip(_QUANTIZED, shapes, strict=True):
-        layout |= {name: (np.int8, shape), f"{name}.scales": (np.float32, (*shape[:-1], 1))}
-    if {name: (array.dtype.type, array.shape) for name, array in stored.items()} != layout:
-        return False
-    bounds = stored["bounds"].tolist()
-    return (
-        min(learners, subunits, axes) > 0
-        and frames >= NEIGHBOURS
-        and bounds == sorted({0, *bounds, states})
-        and (bounds[0], bounds[-1]) == (0, states)
-        and all(np.isfinite(array).all() for array in stored.values() if array.dtype == np.float32)
-    )
+def _quantized(document: ArrayDocument, data: bytes) -> Quantized:
+    match document.load(data):
+        case {"codes": codes, "scales": scales, **others} if (
+            not others
+            and (codes.dtype, codes.ndim) == (np.int8, 2)
+            and (scales.dtype, scales.shape) == (np.float32, (len(codes), 1))
+            and np.isfinite(scales).all()
+        ):
+            return Quantized(codes, scales)
+    raise document.damaged()

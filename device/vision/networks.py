@@ -58,22 +58,28 @@ def _first_announcement_hidden() -> Iterator[None]:
             _announced.set()
 
 
-class _Network:
-    def __init__(self, models: Path, name: str) -> None:
-        self._interpreter = Interpreter(model_content=read_model(models, name), num_threads=1)
+class Network:
+    def __init__(self, model: Path | bytes) -> None:
+        source = {"model_path": str(model)} if isinstance(model, Path) else {"model_content": model}
+        self._interpreter = Interpreter(**source, num_threads=1)
         with _first_announcement_hidden():
             self._interpreter.allocate_tensors()
         self._input = self._interpreter.get_input_details()[0]["index"]
         self._outputs = [output["index"] for output in self._interpreter.get_output_details()]
 
-    def run(self, picture: np.ndarray, low: float) -> list[np.ndarray]:
-        """Run on a B, G, R uint8 picture, whose range the network wants as `low` to 1."""
-        scaled = cv2.cvtColor(picture, cv2.COLOR_BGR2RGB).astype(np.float32)
-        scaled *= (1 - low) / 255
-        scaled += low
-        self._interpreter.set_tensor(self._input, scaled[None])
+    def run(self, picture: np.ndarray) -> list[np.ndarray]:
+        """Every output for one (rows, columns, 3) float32 picture."""
+        self._interpreter.set_tensor(self._input, picture[None])
         self._interpreter.invoke()
         return [self._interpreter.get_tensor(index)[0] for index in self._outputs]
+
+
+def _scaled(picture: np.ndarray, low: float) -> np.ndarray:
+    """A B, G, R uint8 picture as R, G, B from `low` to 1."""
+    scaled = cv2.cvtColor(picture, cv2.COLOR_BGR2RGB).astype(np.float32)
+    scaled *= (1 - low) / 255
+    scaled += low
+    return scaled
 
 
 def _anchors(cells: int, per_cell: int) -> np.ndarray:
@@ -85,7 +91,7 @@ class Detector:
     _ANCHORS = np.concatenate([_anchors(16, 2), _anchors(8, 6)])
 
     def __init__(self, models: Path) -> None:
-        self._network = _Network(models, DETECTOR)
+        self._network = Network(read_model(models, DETECTOR))
 
     def faces(self, image: np.ndarray) -> list[FaceBox]:
         """Every face in the picture, the largest first."""
@@ -99,7 +105,7 @@ class Detector:
             (_DETECTOR_SIDE, _DETECTOR_SIDE),
             interpolation=cv2.INTER_AREA,
         )
-        boxes, logits = self._network.run(boxed, low=-1)
+        boxes, logits = self._network.run(_scaled(boxed, low=-1))
 
         faces: list[FaceBox] = []
         found = np.flatnonzero(logits[:, 0] > 0)
@@ -114,14 +120,14 @@ class Detector:
 
 class Landmarker:
     def __init__(self, models: Path) -> None:
-        self._network = _Network(models, LANDMARKER)
+        self._network = Network(read_model(models, LANDMARKER))
 
     def landmarks(self, image: np.ndarray, box: FaceBox) -> np.ndarray | None:
         """(468, 3) points in frame pixels, depth on the same scale; None if no face is there."""
         side = box.side * _CROP_PER_FACE
         crop = Pose(box.centre - side * (0.5 + 0.5j), side / _LANDMARKER_SIDE)
         mesh, logit = self._network.run(
-            crop.sample(image, (_LANDMARKER_SIDE, _LANDMARKER_SIDE)), low=0
+            _scaled(crop.sample(image, (_LANDMARKER_SIDE, _LANDMARKER_SIDE)), low=0)
         )
         if not logit.item() > 0:
             return None

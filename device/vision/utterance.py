@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 import cv2
 import numpy as np
 
-from device.errors import LipgateError
-from device.formats import arrays
+from device.formats.arrays import ArrayDocument, Arrays
+from device.formats.errors import FormatError
 from device.vision.face_picture import PICTURE_SHAPE, FacePicture
 from device.vision.sighting import FACE_SHAPE, MOUTH_SHAPE, Sighting
 
@@ -15,12 +15,20 @@ RATE = 25  # frames a second
 MARGIN = 0.2  # seconds of rest kept before and after the motion
 MAX_SECONDS = 12.0  # an 8 s password, said slowly
 MAX_PICTURES = 3
-_VERSION = 2
 _MAX_FRAMES = (MAX_SECONDS + 1) * RATE
 
 
-class UtteranceError(LipgateError):
-    pass
+UtteranceError = FormatError
+
+
+def _without_pictures(stored: Arrays) -> Arrays:
+    return stored | {
+        "faces": np.empty((0, *FACE_SHAPE), np.uint8),
+        "pictures": np.empty((0, *PICTURE_SHAPE), np.uint8),
+    }
+
+
+_DOCUMENT = ArrayDocument("mouth track", 2, {1: _without_pictures})
 
 
 def pictures_of(sightings: Iterable[Sighting], start: float) -> tuple[FacePicture, ...]:
@@ -30,7 +38,7 @@ def pictures_of(sightings: Iterable[Sighting], start: float) -> tuple[FacePictur
     """
     pictures: list[FacePicture] = []
     for sighting in sightings:
-        if picture := getattr(sighting, "picture", None):
+        if picture := sighting.picture:
             pictures = [picture] if sighting.time <= start else [*pictures, picture]
             if len(pictures) == MAX_PICTURES:
                 break
@@ -82,18 +90,11 @@ class Utterance:
             "faces": self.faces,
             "pictures": pictures.reshape(-1, *PICTURE_SHAPE),
         }
-        return arrays.pack(_VERSION, stored)
+        return _DOCUMENT.dump(stored)
 
     @classmethod
     def from_bytes(cls, data: bytes) -> "Utterance":
-        try:
-            stored = arrays.unpack(data, "mouth track", 1, UtteranceError) | {
-                "faces": np.empty((0, *FACE_SHAPE), np.uint8),
-                "pictures": np.empty((0, *PICTURE_SHAPE), np.uint8),
-            }
-        except UtteranceError:
-            stored = arrays.unpack(data, "mouth track", _VERSION, UtteranceError)
-        match stored:
+        match _DOCUMENT.load(data):
             case {"span": span, "mouths": mouths, "faces": faces, "pictures": pictures} if (
                 span.shape == (2,)
                 and 0 <= span[1] - span[0] <= MAX_SECONDS
@@ -103,7 +104,7 @@ class Utterance:
             ):
                 start, end = span.tolist()
                 return cls(start, end, mouths, faces, tuple(map(FacePicture, pictures)))
-        raise UtteranceError("the mouth track is damaged")
+        raise _DOCUMENT.damaged()
 
 
 def _blended(patches: Sequence[np.ndarray], places: Sequence[float]) -> np.ndarray:

@@ -7,10 +7,8 @@ from scipy.sparse.csgraph import connected_components
 
 from device.matching.identity import MouthTexture
 from enroll_tool.training.filters import identity_filter
-from enroll_tool.training.password import Password
 
 SAME_PERSON = 8.75  # PSR between two single utterances
-UNLIKE = 0.14  # by which a held-out take may score below the median
 
 
 def strangers(takes: Sequence[np.ndarray], decoys: Sequence[np.ndarray]) -> np.ndarray:
@@ -21,7 +19,3 @@ def strangers(takes: Sequence[np.ndarray], decoys: Sequence[np.ndarray]) -> np.n
     ratios = np.array([[portrait.likeness(f).psr for f in filters] for portrait in portraits])
     _, people = connected_components((ratios + ratios.T) / 2 >= SAME_PERSON)
     return people != np.bincount(people[: len(takes)]).argmax()
-
-
-def odd_takes(password: Password) -> np.ndarray:
-    return password.takes < np.median(password.takes) - UNLIKE

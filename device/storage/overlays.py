@@ -1,0 +1,93 @@
+"""The overlays that a door has learned, one private file for each user."""
+
+import hashlib
+import logging
+import threading
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+import numpy as np
+
+from device.files import erase, private_folder, write_private
+from device.formats.arrays import ArrayDocument
+from device.formats.errors import DamagedError, TooNewError
+from device.matching.overlay import MAX_LOOKS, Overlay
+from device.matching.profile import DESCRIPTOR_SIZE, Profile
+from device.matching.verdict import Verdict
+
+_DOCUMENT = ArrayDocument("face overlay")
+_log = logging.getLogger(__name__)
+
+
+class OverlayStore(Mapping[str, Overlay]):
+    """By user ID. Reading never waits for the disk, so a matcher may read while the door learns."""
+
+    def __init__(self, folder: Path | None = None) -> None:
+        """Without a folder, nothing outlasts the process."""
+        self._folder = folder
+        self._mutex = threading.Lock()
+        self._anchors: dict[str, bytes] = {}
+        self._overlays: dict[str, Overlay] = {}
+
+    def __getitem__(self, user: str) -> Overlay:
+        return self._overlays[user]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(list(self._overlays))
+
+    def __len__(self) -> int:
+        return len(self._overlays)
+
+    def sync(self, profiles: Mapping[str, Profile]) -> None:
+        """Take up the overlays of a roster's users, and erase every other one."""
+        with self._mutex:
+            self._anchors = {id: each.face.digest for id, each in profiles.items() if each.face}
+            self._overlays = {
+                user: overlay
+                for user, overlay in self._overlays.items()
+                if overlay.anchor == self._anchors.get(user)
+            }
+            if self._folder is None:
+                return
+            owners = {self._file_name(user): user for user in self._anchors}
+            for path in list(private_folder(self._folder).iterdir()):
+                if path.name not in owners:
+                    erase(path)
+                elif owners[path.name] not in self._overlays:
+                    self._load(owners[path.name], path)
+
+    def learn(self, verdict: Verdict) -> None:
+        """Remember the face of a live grant, if the matcher was sure enough to offer it."""
+        user, lesson = verdict.user, verdict.lesson
+        with self._mutex:
+            # The roster may have changed since the verdict.
+            if user is None or lesson is None or lesson.anchor != self._anchors.get(user):
+                return
+            overlay = self._overlays[user].joined(lesson) if user in self._overlays else lesson
+            self._overlays[user] = overlay
+            if self._folder:
+                content = _DOCUMENT.dump({"descriptors": overlay.descriptors})
+                write_private(self._folder / self._file_name(user), content)
+
+    def _file_name(self, user: str) -> str:
+        """It changes with the enrolled face, so a stale overlay is known without being read."""
+        return hashlib.sha256(self._anchors[user] + user.encode()).hexdigest()[:32]
+
+    def _load(self, user: str, path: Path) -> None:
+        try:
+            match _DOCUMENT.load(path.read_bytes()):
+                case {"descriptors": looks} if (
+                    looks.dtype == np.float32
+                    and looks.shape[1:] == (DESCRIPTOR_SIZE,)
+                    and 0 < len(looks) <= MAX_LOOKS
+                    and np.isfinite(looks).all()
+                ):
+                    self._overlays[user] = Overlay(self._anchors[user], looks)
+                case _:
+                    raise _DOCUMENT.damaged()
+        except DamagedError as error:
+            _log.warning("%s: %s, and will be learned again", path, error)
+            erase(path)
+        except TooNewError as error:
+            _log.warning("%s: %s, so this user's face is not learned", path, error)
+            del self._anchors[user]
