@@ -1,8 +1,9 @@
 """What a site knows of each of its doors."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
+from device.access.roster import DoorRules
 from device.link.keys import PublicKey
 from enroll_tool.site.vault import Blob
 
@@ -24,6 +25,7 @@ class PairedDoor:
     heard: float | None = None
     log: str = ""
     """The ID of the log that it is writing."""
+    rules: DoorRules = field(default_factory=DoorRules)
 
     def blobs(self) -> Iterator[Blob]:
         """The site erases every blob that nothing names."""
