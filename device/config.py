@@ -9,7 +9,7 @@ from device.access.door import DoorSettings
 from device.formats.settings import ConfigError, parse
 from device.hardware.settings import CameraSettings, PinSettings
 from device.integrations.settings import MqttSettings, OsdpSettings
-from device.link.settings import LinkSettings
+from device.link.settings import LinkSettings, NetworkSettings
 from device.liveness.settings import LampSettings
 
 MAX_BYTES = 64 * 1024
@@ -24,6 +24,15 @@ class PathSettings:
     @property
     def link(self) -> Path:
         return self.state / "link"
+
+    @property
+    def clock(self) -> Path:
+        return self.state / "clock.json"
+
+    @property
+    def roster_delivered(self) -> Path:
+        """Exists once a roster has arrived since the boot."""
+        return self.runtime / "roster-delivered"
 
     @property
     def laptop_time(self) -> Path:
@@ -52,10 +61,16 @@ class Config:
     usb: LinkSettings = field(default_factory=LinkSettings)
     stick: StickSettings = field(default_factory=StickSettings)
     paths: PathSettings = field(default_factory=PathSettings)
+    network: NetworkSettings | None = None
     mqtt: MqttSettings | None = None
     osdp: OsdpSettings | None = None
 
     def __post_init__(self) -> None:
+        if self.camera.kind == "clips" and self.pins.factory != "mock":
+            raise ValueError(
+                'camera.kind = "clips" would let a file open a real door; '
+                'it needs pins.factory = "mock"'
+            )
         if self.osdp and self.pins.exit_button:
             raise ValueError(
                 "with [osdp] the relay stays off, so pins.exit_button would let nobody out; "

@@ -3,7 +3,7 @@
 import logging
 import os
 import sys
-from contextlib import closing
+from contextlib import suppress
 from pathlib import Path
 
 import click
@@ -54,10 +54,14 @@ def doctor(config: Config, fire_relay: bool) -> None:
 @click.pass_obj
 def lock(config: Config) -> None:
     """Drive the relay's pin low. systemd runs this whenever the service ends."""
-    from device.hardware.relay import GuardedRelay
+    from device.hardware.pins import Pins
+    from device.hardware.relay import TimedRelay
+    from device.runtime.backends import pin_factory
 
-    with closing(GuardedRelay(config.pins)) as relay:
-        relay.await_guard()
+    with pin_factory(config.pins) as factory:
+        TimedRelay(config.pins.relay, factory).close()
+        with suppress(LipgateError):  # hardware PWM outlives a crash, and the lamp with it
+            Pins(config.pins, factory).close()
 
 
 @lipgated.command()

@@ -1,4 +1,4 @@
-"""The one GPIO backend that the configuration names. There is no fallback."""
+"""The Pi's GPIO header, through lgpio. There is no fallback."""
 
 import os
 import tempfile
@@ -11,7 +11,6 @@ from gpiozero import Factory
 from gpiozero.pins.local import LocalPiFactory
 
 from device.errors import LipgateError
-from device.hardware.settings import PinSettings
 
 DEVICES = Path("/dev")
 _HEADER_LABELS = ("pinctrl-rp1", "pinctrl-bcm2711", "pinctrl-bcm2835")  # Pi 5, 4, Zero 2 W
@@ -22,12 +21,7 @@ class PinError(LipgateError):
 
 
 @contextmanager
-def pin_factory(settings: PinSettings) -> Iterator[Factory]:
-    if settings.factory == "mock":
-        from device.sim.mock_pins import FolderPins
-
-        yield FolderPins(settings)
-        return
+def header_pins() -> Iterator[Factory]:
     # Importing lgpio makes a FIFO in this folder, and fails if it cannot.
     with tempfile.TemporaryDirectory(prefix="lgpio-") as folder:
         os.environ["LG_WD"] = folder
@@ -49,11 +43,24 @@ def _header_factory() -> Factory:
     import lgpio
     from gpiozero.pins.lgpio import LGPIOFactory, LGPIOPin
 
+    class HeaderPin(LGPIOPin):
+        def close(self) -> None:
+            """gpiozero's own keeps the line, which the relay's guard could then not claim."""
+            if self.factory.pins.get(self.info) is self:
+                super().close()
+                lgpio.gpio_free(self.factory._handle, self._number)
+                del self.factory.pins[self.info]
+
     class HeaderFactory(LGPIOFactory):
         def __init__(self, chip: int) -> None:
             LocalPiFactory.__init__(self)  # LGPIOFactory's own ignores `chip` in gpiozero 2.0.1
             self._chip, self._handle = chip, lgpio.gpiochip_open(chip)
-            self.pin_class = LGPIOPin
+            self.pin_class = HeaderPin
+
+        def close(self) -> None:
+            for pin in list(self.pins.values()):
+                pin.close()
+            super().close()
 
     return HeaderFactory(_header_chip(lgpio))
 

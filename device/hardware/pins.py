@@ -1,11 +1,14 @@
 """The door's switches, light, buzzer and lamp. The relay has a module of its own."""
 
+import threading
+import time
 from typing import Any
 
 from gpiozero import Factory, InputDevice, OutputDevice, PWMOutputDevice
 
 from device.access.door import Inputs
 from device.hardware.pin_factory import claiming
+from device.hardware.pwm import HardwarePwm
 from device.hardware.settings import INPUTS, PinSettings
 
 # Every switch goes to ground. These two are closed at rest, so that a cut wire raises the alarm;
@@ -13,6 +16,7 @@ from device.hardware.settings import INPUTS, PinSettings
 ACTIVE_WHEN_OPEN = ("door_contact", "tamper")
 LAMP_HZ = 2000  # many cycles to an exposure, or the picture would have stripes
 DEBOUNCE_SECONDS = 0.015
+PWM_TIMEOUT = 5.0  # seconds for hardware PWM to become writable, before that is a fault
 
 
 class Pins:
@@ -25,19 +29,33 @@ class Pins:
 
         self._light = claim("light", OutputDevice)
         self._buzzer = claim("buzzer", OutputDevice)
-        self._lamp = claim("lamp", PWMOutputDevice, frequency=LAMP_HZ)
+        self._hardware_pwm = self._software_pwm = None
+        if settings.lamp and settings.factory != "mock":
+            self._hardware_pwm = HardwarePwm.if_routed(settings.lamp, LAMP_HZ)
+        if not self._hardware_pwm:
+            self._software_pwm = claim("lamp", PWMOutputDevice, frequency=LAMP_HZ)
         # Polled, since edge callbacks get lost and would need a thread and a clock of their own.
         self._switches = [claim(name, InputDevice, pull_up=True) for name in INPUTS]
         self._closed_at_rest = [name in ACTIVE_WHEN_OPEN for name in INPUTS]
         self._inputs = self._levels()
         self._differs_since: dict[int, float] = {}
         self._shown = (False, False)
-        self._duty = 0.0
+        self._duty: float | None = None
+        self._lamp_mutex = threading.Lock()  # a frame loop that is late to stop may still set it
+        self._lamp_failed_at: float | None = None
+        self._closed = False
+        self.lamp_fault: str | None = None
 
     @property
     def lamp(self) -> float | None:
         """The duty on the pin, if there is a lamp."""
-        return self._lamp and self._lamp.value
+        if self._hardware_pwm:
+            return self._duty or 0.0
+        return self._software_pwm and self._software_pwm.value
+
+    @property
+    def has_hardware_pwm(self) -> bool:
+        return self._hardware_pwm is not None
 
     def inputs(self, now: float) -> Inputs:
         """A switch counts as changed once two polls in a row, some time apart, have said so."""
@@ -62,15 +80,33 @@ class Pins:
                     output.value = level
 
     def set_lamp(self, duty: float) -> None:
-        if self._lamp and duty != self._duty:  # each write restarts the PWM cycle
-            self._lamp.value = self._duty = duty
+        with self._lamp_mutex:
+            if not self._closed:
+                self._write_lamp(duty)
 
     def close(self) -> None:
         self.show(False, False)
-        self.set_lamp(0.0)
-        for device in (self._light, self._buzzer, self._lamp, *self._switches):
+        with self._lamp_mutex:
+            self._closed = True
+            self._write_lamp(0.0)
+        for device in (self._light, self._buzzer, self._software_pwm, *self._switches):
             if device:
                 device.close()
+
+    def _write_lamp(self, duty: float) -> None:
+        if duty == self._duty:  # each write restarts software PWM's cycle
+            return
+        try:
+            if self._hardware_pwm:
+                self._hardware_pwm.set(duty)
+            elif self._software_pwm:
+                self._software_pwm.value = duty
+        except OSError as error:  # tried again at the next frame
+            self._lamp_failed_at = self._lamp_failed_at or time.monotonic()
+            if time.monotonic() - self._lamp_failed_at >= PWM_TIMEOUT:
+                self.lamp_fault = f"cannot set its PWM: {error}"
+        else:
+            self._duty, self._lamp_failed_at, self.lamp_fault = duty, None, None
 
     def _levels(self) -> list[bool | None]:
         return [

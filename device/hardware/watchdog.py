@@ -14,12 +14,15 @@ class Watchdog:
         self._address = "\0" + address[1:] if address.startswith("@") else address
         self._interval = float(os.environ.get("WATCHDOG_USEC", "inf")) / 1e6 / 4
         self._fed = -math.inf
-        self._ready = False
+        self._status: str | None = None
 
-    def ready(self) -> None:
-        if not self._ready:
-            self._ready = True
-            self._send("READY=1")
+    def ready(self, status: str) -> None:
+        """`status` is what `systemctl status` shows, and what the installer waits for."""
+        if status != self._status:
+            self._send(f"STATUS={status}")
+            if self._status is None:
+                self._send("READY=1")
+            self._status = status
 
     def feed(self, now: float) -> None:
         if now - self._fed >= self._interval:

@@ -1,37 +1,42 @@
-"""The running daemon: wiring, and nothing else.
+"""The running daemon: what starts when, on which thread, and the order in which it all ends.
 
-main thread      ticks the controller: switches, relay, light, buzzer, watchdog
-vision thread    loads the heavy libraries and the roster, then runs the frame loop
-other threads    the journal, USB, MQTT and OSDP, none of which the first two wait for
-guard process    owns the relay's pin
+The main thread ticks the controller and feeds the watchdog. It waits for no disk, camera or other
+thread, all of which are the supervisor's. docs/architecture.md lists them.
 """
 
 import logging
 import signal
 import threading
 import time
-from contextlib import ExitStack, closing
+from collections.abc import Callable
+from contextlib import ExitStack, closing, suppress
 from functools import partial
-from typing import TYPE_CHECKING
 
 from device.access.events import Event, Kind
+from device.access.roster import Roster
 from device.config import Config
 from device.errors import LipgateError
 from device.hardware.clock import Clock
-from device.hardware.pin_factory import pin_factory
 from device.hardware.pins import Pins
-from device.hardware.relay import GuardedRelay
 from device.hardware.watchdog import Watchdog
 from device.integrations.home_assistant import DoorState
 from device.integrations.mqtt import MqttLink
 from device.integrations.osdp_reader import OsdpReader
-from device.runtime.controller import TICK, Controller
+from device.runtime.backends import open_camera, pin_factory
+from device.runtime.controller import TICK
+from device.runtime.guarded_relay import GuardedRelay
+from device.runtime.wiring import Wiring
 from device.storage.journal import Journal
+from device.storage.volatile import volatility
+from device.supervisor import Supervisor, Task, describe
 
-if TYPE_CHECKING:
-    from device.runtime.loop import FrameLoop
-
-_HOUSEKEEPING_TICKS = 5
+SERVING = "serving"
+"""The status that the installer waits for."""
+FRAME_TIMEOUT = 10.0
+DISK_TIMEOUT = 30.0
+LOAD_TIMEOUT = 110.0  # for the libraries and models to load, on the slowest board
+START_TIMEOUT = 100.0  # under the unit's TimeoutStartSec
+_TICKS_BETWEEN_CHECKS = 5
 
 _logger = logging.getLogger(__name__)
 
@@ -42,59 +47,73 @@ def serve(config: Config) -> None:
     for number in signal.SIGTERM, signal.SIGINT:
         signal.signal(number, lambda *_: stop.set())
     with ExitStack() as parts:
-        _Appliance(config, parts, stop).run()
+        _Appliance(config, parts).run(stop)
 
 
 class _Appliance:
-    def __init__(self, config: Config, parts: ExitStack, stop: threading.Event) -> None:
-        self._config, self._stop = config, stop
-        self._relay = parts.enter_context(closing(GuardedRelay(config.pins)))
+    def __init__(self, config: Config, parts: ExitStack) -> None:
+        """`parts` closes what is opened here, in reverse order."""
+        self._config, paths = config, config.paths
         factory = parts.enter_context(pin_factory(config.pins))
+        self._relay = parts.enter_context(closing(GuardedRelay(config.pins, factory)))
         self._pins = parts.enter_context(closing(Pins(config.pins, factory)))
-        self._relay.await_guard()
-        self._journal = parts.enter_context(closing(Journal(config.paths.state)))
+        # Those that record and report events outlast those that cause them.
+        self._sinks, self._sources = parts.enter_context(closing(Supervisor())), Supervisor()
+        self._journal = parts.enter_context(closing(Journal(paths.state)))
         self._mqtt = parts.enter_context(closing(MqttLink(config.mqtt))) if config.mqtt else None
         panel = parts.enter_context(closing(OsdpReader(config.osdp))) if config.osdp else None
-        self._watchdog = Watchdog()
-        self._loop: FrameLoop | None = None
-        self._clock = Clock(config.paths.laptop_time)
-        self._clock.refresh()
         self._lockout = self._journal.restore_lockout()
+        self._clock = parts.enter_context(closing(Clock(paths.laptop_time, paths.clock)))
+        self._clock.refresh()
+        self._volatility = volatility(paths.state)
+        self._watchdog = Watchdog()
+        self._roster_loaded, self._roster_delivered = threading.Event(), False
+        self._link_works = self._vision_works = False
         self._record(Event(Kind.START, reason=f"time from {self._clock.source or 'nowhere'}"))
-        self._controller = Controller(
-            config.door, self._clock, self._pins, self._relay, self._lockout, self._record, panel
+        self._wiring = Wiring(
+            config, self._clock, self._pins, self._relay, self._record, self._lockout, panel
         )
+        self._controller = self._wiring.controller
 
-    def run(self) -> None:
-        self._controller.tick()  # so that the links find the inputs already read
-        vision = threading.Thread(target=self._see, name="vision", daemon=True)
-        vision.start()
+    def run(self, stop: threading.Event) -> None:
+        self._controller.tick()  # so that the link finds the inputs already read
+        began, start = self._clock.monotonic(), self._sources.start
+        guard = start("relay", self._relay.watch)
         try:
-            while not self._stop.is_set():
-                self._keep_house()
-                for _ in range(_HOUSEKEEPING_TICKS):
+            self._chores = start("housekeeping", self._keep_house, timeout=DISK_TIMEOUT)
+            start("link", self._serve_link)
+            start("start-up", self._start_vision, timeout=LOAD_TIMEOUT, vital=True)
+            while not stop.is_set():
+                self._check(began)
+                for _ in range(_TICKS_BETWEEN_CHECKS):
                     time.sleep(TICK)
                     self._controller.tick()
         finally:
             self._controller.stop()
-            self._relay.close()  # before anything that could wait
-            self._stop.set()
+            self._relay.hold(self._clock.monotonic(), None)  # before anything that could wait
+            guard.stop()
+            self._relay.close()
+            if stuck := self._sources.close():
+                _logger.error("left behind, since they do not end: %s", ", ".join(stuck))
             self._report()
             self._controller.note(Event(Kind.STOP))
-            vision.join(timeout=3)
 
-    def _keep_house(self) -> None:
-        controller = self._controller
-        with controller.lock:
-            if change := self._clock.refresh():
-                controller.note(Event(Kind.CLOCK, reason=change))
-            controller.fault("storage", self._journal.fault)
-            self._report()
-        if self._loop and self._loop.stalled():
-            controller.fault("vision", "no frame has been dealt with for a while")
-        elif self._loop:
-            controller.fault("vision", None)
-            self._watchdog.feed(self._clock.monotonic())
+    def _check(self, began: float) -> None:
+        now = self._clock.monotonic()
+        faults = self._sinks.faults() | self._sources.faults()
+        faults["storage"] = faults.get("storage") or self._journal.fault
+        faults |= {"clock": self._clock.fault, "lamp": self._pins.lamp_fault}
+        faults["volatile storage"] = self._volatility and self._volatility.cause
+        for part, cause in faults.items():
+            self._controller.fault(part, cause)
+        self._report()
+        if self._link_works and self._vision_works:
+            self._watchdog.ready(SERVING)
+        elif now - began > START_TIMEOUT:
+            # Or systemd would restart it for ever, and take the exit button and the link each time.
+            self._watchdog.ready("not serving; see its faults")
+        if not (self._sources.needs_restart or self._sinks.needs_restart):
+            self._watchdog.feed(now)
 
     def _record(self, event: Event) -> None:
         if event.kind in (Kind.GRANT, Kind.DENY, Kind.ROSTER):
@@ -103,41 +122,68 @@ class _Appliance:
         if self._mqtt:
             member = self._controller.members.get(event.user) if event.user else None
             self._mqtt.publish(event, member.name if member else None)
+        if event.kind is Kind.ROSTER:
+            self._roster_delivered = True
+            self._chores.wake()
 
     def _report(self) -> None:
         if self._mqtt:
-            door = self._controller.door
-            unlocked = None if self._config.osdp else door.unlocked_until is not None
-            inputs, faults = door.inputs, tuple(door.faults)
+            with self._controller.lock:
+                door = self._controller.door
+                unlocked = None if self._config.osdp else door.unlocked_until is not None
+                inputs, faults = door.inputs, tuple(door.faults)
             self._mqtt.report(DoorState(unlocked, inputs.door_contact, inputs.tamper, faults))
 
-    def _see(self) -> None:
-        """If this fails, the exit button works on, but systemd never hears that all is well."""
-        try:
-            self._start_and_watch()
-        except Exception as error:
-            if not isinstance(error, LipgateError):
-                _logger.exception("the vision thread failed")
-            self._controller.fault("start-up", str(error))
+    def _keep_house(self, task: Task) -> None:
+        """The hardware clock is on an I²C bus, which can be slow."""
+        while not task.wait(1.0):
+            if change := self._clock.refresh():
+                self._controller.note(Event(Kind.CLOCK, reason=change))
+            if self._roster_delivered:
+                self._roster_delivered = False
+                with suppress(OSError):
+                    self._config.paths.roster_delivered.touch()
 
-    def _start_and_watch(self) -> None:
-        from device.hardware.camera import open_camera
-        from device.link.service import Link
-        from device.recognition.reader import Reader
-        from device.runtime.administration import Administration
-        from device.runtime.loop import FrameLoop
-        from device.storage.trust import Store
-
-        config, controller, pins, clock = self._config, self._controller, self._pins, self._clock
-        reader = Reader(config.paths.models, controller, config.fitted_lamp)
-        store = Store(config.paths.link)
+    def _serve_link(self, task: Task) -> None:
+        """The cable, the stick and the network, which need neither camera nor models."""
         try:
-            store.resume(controller.prepare)()
-        except LipgateError as error:  # a push mends it
-            controller.fault("roster", str(error))
-        self._loop = loop = FrameLoop(reader, controller, pins, clock)
-        door = Administration(config, controller, loop, pins, clock, self._journal, self._mqtt)
+            from device.link.service import Link
+            from device.runtime.administration import Administration
+            from device.storage.trust import Store
+
+            store = Store(self._config.paths.link)
+            try:
+                store.resume(self._prepare_stored)()
+            except Exception as error:  # a push may mend it
+                self._controller.fault("roster", describe(error))
+        finally:
+            self._roster_loaded.set()
+        config, controller, loop = self._config, self._controller, self._wiring.loop
+        door = Administration(
+            config, controller, loop, self._pins, self._clock, self._journal, self._mqtt
+        )
         with Link(config.usb, store, door):
             _logger.info("serving %d users", len(controller.members))
-            camera = partial(open_camera, config.camera, loop.exposure, loop.ready, pins)
-            loop.run(camera, self._stop, self._watchdog.ready)
+            self._link_works = True
+            task.stopping.wait()
+
+    def _prepare_stored(self, roster: Roster) -> Callable[[], None]:
+        reverts = self._volatility and self._volatility.reverts
+        if reverts and roster.serial and not self._config.paths.roster_delivered.exists():
+            raise LipgateError("a reboot may have undone removals; push the roster again")
+        return self._controller.prepare(roster)
+
+    def _start_vision(self, task: Task) -> None:
+        self._wiring.load_reader(self._config.paths.models)
+        while not self._roster_loaded.is_set():  # or a member would be denied for nothing
+            if task.wait(0.05):
+                return
+        self._sources.start("vision", self._see, timeout=FRAME_TIMEOUT, vital=True)
+
+    def _see(self, task: Task) -> None:
+        def working() -> None:
+            self._vision_works = True
+
+        loop = self._wiring.loop
+        camera = partial(open_camera, self._config.camera, loop.exposure, loop.ready, self._pins)
+        loop.run(camera, task, working)

@@ -15,15 +15,14 @@ from pathlib import Path
 from device.access.door import Inputs
 from device.config import Config
 from device.errors import LipgateError
-from device.hardware.camera import open_camera
 from device.hardware.clock import Clock
 from device.hardware.exposure import FaceExposure
-from device.hardware.pin_factory import pin_factory
 from device.hardware.pins import Pins
-from device.hardware.relay import GuardedRelay
 from device.hardware.settings import PinSettings
 from device.liveness.survey import survey_lamp
+from device.runtime.backends import open_camera, pin_factory
 from device.runtime.controller import Controller
+from device.runtime.guarded_relay import GuardedRelay
 from device.runtime.loop import FrameLoop
 from device.sim.mock_pins import MockPins
 from device.vision.frame import Frame
@@ -36,7 +35,7 @@ WATCH_SECONDS = 3.0
 MIN_FPS = 14.5  # a camera set to 15 passes
 MIN_FREE_MB = 200
 _GLARE = 225  # mean grey level of a face that has lost its detail
-_PATIENCE = 25.0
+_LOAN_TIMEOUT = 25.0
 _BLOCK_DEVICES = Path("/sys/block")
 
 _OUT_OF_REST = {
@@ -71,14 +70,13 @@ def report(findings: Sequence[Finding]) -> tuple[bool, str]:
 
 def examine(config: Config, fire_relay: bool) -> list[Finding]:
     """With the daemon stopped."""
-    clock = Clock(config.paths.laptop_time)
+    clock = Clock(config.paths.laptop_time, config.paths.clock, read_only=True)
     clock.refresh()
     findings = _surroundings(config, clock)
     with ExitStack() as parts:
         try:
-            relay = parts.enter_context(closing(GuardedRelay(config.pins)))
-            relay.await_guard()
             factory = parts.enter_context(pin_factory(config.pins))
+            relay = parts.enter_context(closing(GuardedRelay(config.pins, factory)))
             pins = parts.enter_context(closing(Pins(config.pins, factory)))
         except LipgateError as error:
             remedy = "if they are busy, `sudo systemctl stop lipgated`; else check [pins]"
@@ -105,7 +103,7 @@ def examine_running(
             raise LipgateError(faults.pop("camera"))
         loan = loop.lend(lambda frames: _look(frames, config, pins, loop.exposure))
         try:
-            return loan.result(_PATIENCE)
+            return loan.result(_LOAN_TIMEOUT)
         except TimeoutError:
             loan.cancel()
             raise LipgateError("the frame loop does not answer") from None

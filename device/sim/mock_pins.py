@@ -23,6 +23,10 @@ class _Pin(MockPWMPin):
         self._state = int(value * 100) / 100  # lgpio's backend keeps whole per cents
         self.factory.record(self.factory.roles[self.info.name], self._state)
 
+    def close(self) -> None:
+        super().close()
+        self.factory.release(self.factory.roles[self.info.name])
+
 
 class MockPins(MockFactory):
     """In memory, on any clock. Add an input's name to `active` to work its switch."""
@@ -45,6 +49,10 @@ class MockPins(MockFactory):
         if level != self._levels.get(name):
             self._levels[name] = level
             self._keep(name, self._now(), level)
+
+    def release(self, name: str) -> None:
+        """Another process may drive it next."""
+        self._levels.pop(name, None)
 
     def _keep(self, name: str, when: float, level: float) -> None:
         self.histories.setdefault(name, []).append((when, level))

@@ -44,6 +44,7 @@ def test_the_shipped_file_states_every_default_and_has_a_lamp():
         ("[camera]\nrotation = 45", "camera.rotation must be one of 0, 90, 180, 270"),
         ("[camera]\nrotation = false", "camera.rotation must be one of"),
         ("[camera]\nkind = 'webcam'", "[camera] kind = 'webcam' needs a device"),
+        ("[camera]\nkind = 'clips'\ndevice = 'in'", "would let a file open a real door"),
         ("[pins]\nlight = 17", "GPIO 17 is used twice, for relay and light"),
         ("[pins]\nrelay = false", "pins.relay must be a whole number"),
         ("[pins]\nrelay = 4", "relay = 4 is pulled high at power-up"),

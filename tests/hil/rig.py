@@ -14,6 +14,7 @@ from pathlib import Path
 
 from device.hardware.settings import OUTPUTS
 from device.storage.audit import AuditLog
+from device.storage.volatile import volatility
 
 WAIT_TIMEOUT = 60  # seconds; only a failing test waits this long
 CHECKOUT = Path(__file__).parents[2]
@@ -196,5 +197,7 @@ class Rig:
         shutil.rmtree(self.runtime)
 
     def _command(self, prelude):
+        if volatility(self.state):  # some systems keep temporary folders in memory
+            prelude = f"import device.storage.volatile as v; v.MOUNTS = v.Path()\n{prelude}"
         program = f"{prelude}\nfrom device.daemon import main\nmain()"
         return [sys.executable, "-c", program, "--config", str(self.config)]

@@ -5,6 +5,7 @@ Waits are on what the daemon says, never on the wall clock, so a loaded machine 
 
 import os
 import signal
+import time
 from dataclasses import replace
 from datetime import date
 from pathlib import Path
@@ -14,12 +15,15 @@ import pytest
 from device.access.events import Kind
 from device.access.lockout import Lockout
 from device.access.rules import Rules
+from device.runtime.guarded_relay import ANSWER_TIMEOUT, PING_SECONDS
+from tests.device.storage.test_volatile import OVERLAY
 from tests.hil.rig import CHECKOUT, until
 from tests.usb.provision import provision
 
 NEVER, ONCE, TWICE = [0], [0, 1, 0], [0, 1, 0, 1, 0]
 FAKES = CHECKOUT / "tests/device/hardware/fakes"
-QUICK_STALL = "import device.runtime.loop; device.runtime.loop.STALL_SECONDS = 1"
+QUICK_STALL = "import device.runtime.appliance as a; a.FRAME_TIMEOUT = 1"
+AT_ONCE = 1.0  # seconds, on a loaded machine; an idle one takes a few hundredths
 
 
 def leave(rig):
@@ -36,8 +40,8 @@ def unlock_for_good(rig):
 
 
 def guard_of(rig):
-    pid = rig.process.pid
-    return int(Path(f"/proc/{pid}/task/{pid}/children").read_text())
+    threads = Path(f"/proc/{rig.process.pid}/task").iterdir()
+    return int("".join((thread / "children").read_text() for thread in threads))
 
 
 def test_it_opens_for_the_right_lips_only_and_logs_it_all(rig, clips):
@@ -81,10 +85,10 @@ def test_no_start_stop_or_kill_pulses_the_relay_even_with_the_button_down(empty_
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL, signal.SIGABRT])
 def test_ending_the_daemon_while_unlocked_locks_at_once(empty_rig, number):
     unlock_for_good(empty_rig)
+    signalled = time.monotonic()
     empty_rig.stop(number)
     until(lambda: empty_rig.levels() == ONCE)
-    _, (on, _), (off, _) = empty_rig.history()
-    assert off - on < 59
+    assert empty_rig.history()[-1][0] - signalled < AT_ONCE
 
 
 def test_a_frozen_daemon_still_relocks(empty_rig):
@@ -99,14 +103,35 @@ def test_a_frozen_daemon_still_relocks(empty_rig):
     assert (rig.stop(), rig.levels()) == (0, ONCE)
 
 
-def test_if_the_guard_is_killed_the_daemon_locks_and_ends(empty_rig):
-    unlock_for_good(empty_rig)
-    os.kill(guard_of(empty_rig), signal.SIGKILL)
-    assert (empty_rig.process.wait(), empty_rig.levels()) == (2, ONCE)
+@pytest.mark.parametrize("number", [signal.SIGSTOP, signal.SIGKILL])
+def test_a_guard_that_fails_while_unlocked_is_replaced_and_the_door_locks(empty_rig, number):
+    rig = empty_rig
+    unlock_for_good(rig)
+    failed, signalled = guard_of(rig), time.monotonic()
+    os.kill(failed, number)
+    rig.expect("fault relay: its guard")
+    rig.expect("fault-cleared relay")
+    assert rig.levels() == ONCE and guard_of(rig) != failed
+    assert rig.history()[-1][0] - signalled < PING_SECONDS + ANSWER_TIMEOUT + AT_ONCE
+    rig.press_exit()
+    rig.wait(lambda: rig.levels() == [*ONCE, 1])
+    assert (rig.stop(), rig.levels()) == (0, TWICE)
+
+
+def test_an_exit_that_a_stopped_guard_missed_is_made_by_the_next(empty_rig):
+    rig = empty_rig
+    rig.configure(door={"unlock_seconds": 60})
+    rig.start()
+    os.kill(guard_of(rig), signal.SIGSTOP)
+    rig.press_exit()
+    rig.wait(lambda: rig.levels() == [0, 1])
+    os.kill(guard_of(rig), signal.SIGSTOP)
+    assert (rig.stop(), rig.levels()) == (0, ONCE)
 
 
 def test_if_both_are_killed_the_stop_hook_locks(empty_rig):
     unlock_for_good(empty_rig)
+    empty_rig.process.send_signal(signal.SIGSTOP)
     os.kill(guard_of(empty_rig), signal.SIGSTOP)
     os.killpg(empty_rig.process.pid, signal.SIGKILL)
     empty_rig.process.wait()
@@ -166,6 +191,31 @@ def test_a_broken_install_is_never_ready_yet_lets_people_out(empty_rig, defect, 
     leave(empty_rig)
     assert (empty_rig.stop(), empty_rig.levels()) == (0, ONCE)
     assert "READY=1" not in empty_rig.notices()
+
+
+def test_missing_models_take_away_neither_the_link_nor_the_daemon(rig, models, tmp_path):
+    rig.configure(paths={"models": tmp_path / "models"})
+    rig.start("import device.runtime.appliance as a; a.START_TIMEOUT = 0")
+    rig.expect("fault start-up:")
+    rig.expect("serving 1 users")
+    assert rig.run("stick-done", "success").returncode == 0
+    assert "STATUS=serving" not in rig.notices()
+    (tmp_path / "models").symlink_to(models)
+    rig.wait(lambda: "STATUS=serving" in rig.notices())
+    assert (rig.stop(), rig.levels()) == (0, NEVER)
+
+
+def test_under_the_overlay_a_roster_from_before_the_boot_admits_nobody(rig, tmp_path):
+    mounts = tmp_path / "mountinfo"
+    mounts.write_text(OVERLAY)
+    overlay = f"import device.storage.volatile as v; v.MOUNTS = v.Path({str(mounts)!r})"
+    rig.start(overlay).expect("fault volatile storage:")
+    rig.expect("fault roster: a reboot may have undone removals;")
+    rig.expect("serving 0 users")
+    rig.stop()
+    (rig.runtime / "roster-delivered").touch()
+    rig.start(overlay).expect("serving 1 users")
+    assert (rig.stop(), rig.levels()) == (0, NEVER)
 
 
 def test_a_clock_that_jumps_neither_admits_nor_holds_the_door(empty_rig, roster, clips, tmp_path):

@@ -7,10 +7,11 @@ from gpiozero.pins.local import LocalPiFactory
 
 from device.access.door import Inputs
 from device.hardware import pin_factory as module
-from device.hardware.pin_factory import PinError, pin_factory
+from device.hardware.pin_factory import PinError
 from device.hardware.pins import Pins
 from device.hardware.relay import TimedRelay
 from device.hardware.settings import INPUTS, PinSettings
+from device.runtime.backends import pin_factory
 
 WIRING = PinSettings()
 
