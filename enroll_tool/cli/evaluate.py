@@ -1,33 +1,29 @@
-import csv
+"""`lipgate evaluate`."""
+
 import dataclasses
-import io
 import json
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
 import click
 from rich import box
 from rich.console import Console
+from rich.progress import track
 from rich.table import Column, Table
 
 from device.files import write_private
+from enroll_tool.admin.evaluation import evaluate
 from enroll_tool.cli.options import FOLDER, writable
+from enroll_tool.evaluation import tables
 from enroll_tool.evaluation.attacks import ATTACKS
-from enroll_tool.evaluation.cache import DEFAULT_FOLDER, Cache
+from enroll_tool.evaluation.cache import DEFAULT_FOLDER
 from enroll_tool.evaluation.conditions import CONDITIONS
-from enroll_tool.evaluation.experiment import run
-from enroll_tool.evaluation.footage import Footage
-from enroll_tool.evaluation.manifest import read_manifest
 from enroll_tool.evaluation.methods import METHODS
 from enroll_tool.evaluation.papers.lip_features import CATEGORIES
 from enroll_tool.evaluation.papers.liu_cheung import VARIANTS
-from enroll_tool.evaluation.protocol import Trial
-from enroll_tool.evaluation.summary import Summary, summarise
-from enroll_tool.evaluation.tables import further_tables, session_table
-from enroll_tool.evaluation.workers import start_workers
-from enroll_tool.face_models import ensure_models
-from enroll_tool.site.names import inert, printable
+from enroll_tool.evaluation.summary import Summary
+from enroll_tool.site.names import printable
 
 
 def _some_of(known: Collection[str]) -> Any:
@@ -68,6 +64,12 @@ def _output(context: click.Context, option: click.Option, path: Path | None) -> 
     help="Run these conditions and attacks, and no others.",
 )
 @click.option(
+    "--sample",
+    type=click.IntRange(1),
+    metavar="N",
+    help="Alter only N genuine clips and N others, which is quicker.",
+)
+@click.option(
     "--features",
     "categories",
     callback=_some_of(CATEGORIES),
@@ -88,7 +90,7 @@ def _output(context: click.Context, option: click.Option, path: Path | None) -> 
     type=click.Path(file_okay=False, path_type=Path),
     default=DEFAULT_FOLDER,
     envvar="LIPGATE_CACHE",
-    help="Where to keep tracked clips, which show faces.  [default: your cache folder]",
+    help="Where to keep tracked clips, encrypted.  [default: your cache folder]",
 )
 def command(
     corpus: Path,
@@ -99,48 +101,45 @@ def command(
     conditions: bool,
     attacks: bool,
     only: Sequence[str] | None,
+    sample: int | None,
     no_data_sharing: bool,
     jobs: int | None,
     cache: Path,
     **ablations: Any,
 ) -> None:
     """Measure error rates on CORPUS, a folder of clips that its clips.csv describes."""
-    chosen = METHODS[method]
+    variant = None
     ablations["data_sharing"] = False if no_data_sharing else None
     if changes := {name: value for name, value in ablations.items() if value is not None}:
         if method != "liu-cheung":
             raise click.UsageError("the ablations are of --method liu-cheung")
-        chosen = dataclasses.replace(VARIANTS[method], **changes)
+        variant = dataclasses.replace(VARIANTS[method], **changes)
     only = only or [*(CONDITIONS if conditions else ()), *(ATTACKS if attacks else ())]
 
-    clips = read_manifest(corpus)
-    footage = Footage(ensure_models(), Cache(cache))
-    with start_workers(jobs) as workers:
-        experiment = run(clips, chosen, footage, workers, only)
-    footage.cache.forget_unused()
-
-    summary = summarise(corpus.resolve().name, method, experiment)
+    found = evaluate(
+        corpus,
+        method,
+        variant=variant,
+        alterations=only,
+        sample=sample,
+        jobs=jobs,
+        cache=cache,
+        progress=progress_bar,
+    )
     if scores:
-        write_private(scores, _sheet(experiment.trials).encode())
+        write_private(scores, found.scores_csv().encode())
     if report:
-        from enroll_tool.evaluation.report import page  # matplotlib is slow to import
-
-        write_private(report, page(summary, experiment.trials).encode())
+        write_private(report, found.report_html().encode())
     if as_json:
-        click.echo(json.dumps(dataclasses.asdict(summary), allow_nan=False))
+        click.echo(json.dumps(dataclasses.asdict(found.summary), allow_nan=False))
     else:
-        _show(summary)
+        _show(found.summary)
 
 
-def _sheet(trials: Sequence[Trial]) -> str:
-    text = io.StringIO()
-    writer = csv.writer(text, lineterminator="\n")
-    writer.writerow(["person", "phrase", "clip", "score", "decision"])
-    for trial in trials:
-        labels = map(inert, (trial.account.person, trial.account.phrase, trial.probe.clip.name))
-        decision = "grant" if trial.outcome.granted else "deny"
-        writer.writerow([*labels, trial.outcome.score, decision])
-    return text.getvalue()
+def progress_bar(results: Iterable[Any], title: str, total: int) -> Iterable[Any]:
+    console = Console(stderr=True)
+    quiet = not console.is_terminal
+    return track(results, title, total, console=console, transient=True, disable=quiet)
 
 
 def _show(summary: Summary) -> None:
@@ -148,9 +147,10 @@ def _show(summary: Summary) -> None:
     if not console.is_terminal:
         console.width = 110
     console.print(f"{printable(summary.corpus)}: {summary.method} method", style="bold")
-    console.print(summary.headline, summary.note, soft_wrap=True)
-    sessions = [session_table(number, errors) for number, errors in summary.sessions.items()]
-    for table in (*sessions, *further_tables(summary)):
+    console.print(printable(summary.headline), soft_wrap=True)
+    console.print(summary.enrolment, summary.note, soft_wrap=True)
+    sessions = [tables.session_table(*each) for each in summary.sessions.items()]
+    for table in (*tables.opening_tables(summary), *sessions, *tables.further_tables(summary)):
         columns = [
             Column(title, justify="left" if n < table.labels else "right", overflow="fold")
             for n, title in enumerate(table.header)

@@ -1,17 +1,14 @@
 """`lipgate verify`."""
 
 import json
-import math
 import sys
 from pathlib import Path
 
 import click
 
-from device.sim.clips import ClipError
+from device.files import write_private
+from enroll_tool.admin.verification import Verifier
 from enroll_tool.cli.options import open_site, say, site_option, writable
-from enroll_tool.face_models import ensure_models
-from enroll_tool.recording import judge, record_clip
-from enroll_tool.site import profiles
 
 EXIT_STATUS = {"grant": 0, "deny": 1, "error": 2}
 
@@ -25,7 +22,7 @@ EXIT_STATUS = {"grant": 0, "deny": 1, "error": 2}
     type=click.Path(dir_okay=False, path_type=Path),
     callback=writable,
     metavar="FILE.png",
-    help="Draw why one clip gets its verdict. The picture shows the mouth.",
+    help="Say and draw why one clip gets its verdict. The picture shows the mouth.",
 )
 @click.argument("clips", nargs=-1, required=True, type=click.Path(readable=False))
 def command(
@@ -40,33 +37,23 @@ def command(
         raise click.UsageError("--explain takes one clip")
     if explain and explain.suffix.lower() != ".png":
         raise click.UsageError(f"--explain writes a PNG picture, and {explain} is not one")
-    site = open_site(folder)
-    matcher = profiles.matcher(site, None if user is None else [site.user(user)])
-    names = {id: each.name for id, each in site.users.items()}
-    models = ensure_models()
+    verifier = Verifier(open_site(folder), user)
 
     status = 0
     for clip in clips:
-        try:
-            recording = record_clip(Path(clip), models)
-        except ClipError as error:
-            decision, name, reason, score = "error", None, str(error), None
-        else:
-            verdict = judge(matcher, recording)
-            decision = "grant" if verdict.granted else "deny"
-            name, reason, score = names.get(verdict.user or ""), verdict.reason, verdict.score
-            if explain:
-                from enroll_tool.explanation import draw  # matplotlib is slow to load
-
-                draw(explain, matcher, recording, names)
-        score = score if score is not None and math.isfinite(score) else None
+        found = verifier.verify_clip(Path(clip), explain=bool(explain))
+        if explain and found.picture:
+            write_private(explain, found.picture)
         if as_json:
-            line = {"clip": clip, "decision": decision, "user": name, "reason": reason}
-            click.echo(json.dumps(line | {"score": score}))
-        elif decision == "error":
-            say(f"Error: {reason}", err=True)
+            line = {"clip": clip, "decision": found.decision, "user": found.user}
+            click.echo(json.dumps(line | {"reason": found.reason, "score": found.score}))
+        elif found.decision == "error":
+            say(f"Error: {found.reason}", err=True)
         else:
-            scored = "" if score is None else f", score {score:+.2f}"
-            say(f"{clip}: {' '.join(filter(None, (decision, name)))} ({reason}{scored})")
-        status = max(status, EXIT_STATUS[decision])
+            scored = "" if found.score is None else f", score {found.score:+.2f}"
+            outcome = " ".join(filter(None, (found.decision, found.user)))
+            say(f"{clip}: {outcome} ({found.reason}{scored})")
+            if explain:
+                say(found.sentence)
+        status = max(status, EXIT_STATUS[found.decision])
     sys.exit(status)

@@ -36,8 +36,9 @@ KEPT_DAYS = 7
 _NONCE_BYTES = 12
 _NAME = "[0-9a-f]" * 64
 _ROOT = Path(__file__).parents[2]
-# `recording` imports these to judge what it has tracked. Changing them must cost no tracking.
-_AFTER_TRACKING = {"device.matching.matcher", "device.matching.probe", "device.matching.verdict"}
+# `recording` imports these to judge what it has tracked. Changing them must cost no tracking,
+# so they count only for an entry that names them.
+JUDGING = ("device.matching.matcher", "device.matching.probe", "device.matching.verdict")
 
 
 @dataclass(frozen=True)
@@ -102,10 +103,12 @@ def fingerprint(modules: tuple[str, ...], root: Path = _ROOT) -> str:
     while pending:
         name = pending.pop()
         path = root.joinpath(*name.split(".")).with_suffix(".py")
-        if name in sources or name in _AFTER_TRACKING or not path.is_file():
+        if name in sources or (name in JUDGING and name not in modules) or not path.is_file():
             continue
         tree = ast.parse(path.read_bytes())
         sources[name] = ast.dump(tree)
+        for table in path.parent.glob("*.npz"):  # learned constants, which count as code
+            sources[table.name] = hashlib.sha256(table.read_bytes()).hexdigest()
         for node in ast.walk(tree):
             if isinstance(node, ast.Import):
                 pending += [alias.name for alias in node.names]

@@ -11,7 +11,15 @@ from enroll_tool.evaluation.footage import Footage
 from enroll_tool.evaluation.manifest import Clip
 from enroll_tool.evaluation.method import Enrolled, Method
 from enroll_tool.evaluation.product import Profiles
-from enroll_tool.evaluation.protocol import Account, Case, Outcome, Presentation, Trial, accounts_of
+from enroll_tool.evaluation.protocol import (
+    NOT_ENROLLED,
+    Account,
+    Case,
+    Outcome,
+    Presentation,
+    Trial,
+    accounts_of,
+)
 from enroll_tool.evaluation.rosters import Attempt, try_rosters
 from enroll_tool.evaluation.workers import Workers
 
@@ -30,7 +38,7 @@ class Experiment:
     """Of the clips as recorded."""
     conditions: Mapping[str, Sequence[Trial]]
     attacks: Mapping[str, Sequence[Trial]]
-    """Both from session 1. A kind that this corpus cannot make has no trials."""
+    """Both from the first session. A kind that this corpus cannot make has no trials."""
     rosters: Sequence[Attempt]
     findings: Mapping[str, float]
 
@@ -41,14 +49,21 @@ def run(
     footage: Footage,
     workers: Workers,
     alterations: Sequence[str] = (),
+    sample: int | None = None,
+    with_rosters: bool = True,
 ) -> Experiment:
+    """With `sample`, only that many genuine clips and that many others are altered."""
     condition_names = [name for name in alterations if name in conditions.CONDITIONS]
     attack_names = [name for name in alterations if name in attacks.ATTACKS]
     accounts = accounts_of(clips)
     tests = [clip for clip in clips if clip.role == "test"]
     if len(accounts) * len(tests) * (1 + len(condition_names)) > MAX_TRIALS:
         raise LipgateError(f"that is more than {MAX_TRIALS:,} trials; use fewer accounts or clips")
-    first_session = [clip for clip in tests if clip.session == 1]
+    earliest = min(clip.session for clip in tests)
+    first_session = [clip for clip in tests if clip.session == earliest]
+    passwords = {(account.person, account.phrase) for account in accounts}
+    genuine = _spread([c for c in first_session if (c.person, c.phrase) in passwords], sample)
+    others = _spread([c for c in first_session if (c.person, c.phrase) not in passwords], sample)
 
     def acquire(title: str, probes: Sequence[Presentation]) -> dict[Presentation, str | None]:
         # A worker takes all of one clip's alterations, and decodes the clip once.
@@ -64,19 +79,19 @@ def run(
 
     altered = [
         Presentation(clip, name)
-        for clip in first_session
+        for clip in genuine + others
         for name in condition_names
         if conditions.applies(name, clip.view)
     ]
-    forged = [(_forge(each, attack_names, first_session), [each]) for each in accounts]
+    forged = [(_forge(each, attack_names, genuine, first_session), [each]) for each in accounts]
     problems = acquire("Altering", altered + [probe for probes, _ in forged for probe in probes])
     harder = _score(enrolled, [(altered, accounts), *forged], problems, workers)
 
     def by_alteration(names: Sequence[str]) -> dict[str, list[Trial]]:
         return {name: [each for each in harder if each.probe.alteration == name] for name in names}
 
-    attempts, first_trials = [], [trial for trial in trials if trial.probe.clip.session == 1]
-    if isinstance(enrolled, Profiles):  # the papers verify a claim, and search no roster
+    attempts, first_trials = [], [trial for trial in trials if trial.probe.clip.session == earliest]
+    if with_rosters and isinstance(enrolled, Profiles):  # the papers search no roster
         attempts = try_rosters(enrolled, accounts, first_trials, workers)
     return Experiment(
         method.note,
@@ -90,8 +105,17 @@ def run(
     )
 
 
-def _forge(account: Account, names: Sequence[str], tests: Sequence[Clip]) -> list[Presentation]:
-    genuine = [clip for clip in tests if account.case_of(clip) is Case.GENUINE]
+def _spread(clips: list[Clip], count: int | None) -> list[Clip]:
+    """So many of the clips, at even steps; all of them for None."""
+    if count is None or count >= len(clips):
+        return clips
+    return [clips[n * len(clips) // count] for n in range(count)]
+
+
+def _forge(
+    account: Account, names: Sequence[str], sources: Sequence[Clip], tests: Sequence[Clip]
+) -> list[Presentation]:
+    genuine = [clip for clip in sources if account.case_of(clip) is Case.GENUINE]
     planned = (attacks.plan(name, clip, tests) for clip in genuine for name in names)
     return list(filter(None, planned))
 
@@ -122,7 +146,7 @@ def _score(
     def outcome(probe: Presentation, account: Account) -> Outcome:
         if problem := problems[probe]:
             return Outcome(problem, acquired=False)
-        return Outcome("not enrolled") if account in enrolled.failures else outcomes[probe, account]
+        return Outcome(NOT_ENROLLED) if account in enrolled.failures else outcomes[probe, account]
 
     return [
         Trial(account, probe, outcome(probe, account))

@@ -12,6 +12,7 @@ import numpy as np
 
 from device.errors import LipgateError
 from device.sim.clips import read_clip
+from device.vision.face_network import FaceNetwork, load_face_network
 from device.vision.frame import Frame
 from enroll_tool.evaluation import recording_format
 from enroll_tool.evaluation.attacks import ATTACKS, BABBLE_PHRASES
@@ -31,6 +32,10 @@ MAX_SHOT_BYTES = 1_000_000_000  # a clip is decoded whole to be altered: 12 s of
 class Footage:
     models: Path
     cache: Cache
+
+    @property
+    def network(self) -> FaceNetwork | None:
+        return load_face_network(self.models)
 
     def frames(self, probe: Presentation) -> Iterable[Frame]:
         if not probe.alteration:

@@ -14,7 +14,7 @@ from device.errors import LipgateError
 MAX_BYTES = 2_000_000
 REQUIRED = ("clip", "person", "phrase", "role")
 OPTIONAL = ("session", "view", "word_starts")
-ROLES = ("enrol", "decoy", "test")
+ROLES = ("enrol", "add", "decoy", "test")
 VIEWS = ("face", "mouth")
 
 _HEADER = re.compile(

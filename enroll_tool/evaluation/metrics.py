@@ -36,6 +36,11 @@ def frr_at_far(genuine: np.ndarray, impostor: np.ndarray, most_far: float) -> fl
     return float(frr[far <= most_far].min())
 
 
+def refused_twice(refused: int, tries: int) -> float:
+    """The share of pairs of different tries in which both were refused. A lone try counts twice."""
+    return refused * (refused - 1) / (tries * (tries - 1)) if tries > 1 else refused
+
+
 @dataclass(frozen=True, slots=True)
 class Sample:
     """Scores that are not independent: they come in groups, such as accounts, and reuse clips."""

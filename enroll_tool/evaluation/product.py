@@ -1,5 +1,6 @@
 """The default method: the door's own enrolment, stored profile and matcher, and nothing else."""
 
+import contextlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -8,6 +9,7 @@ from device.matching.matcher import Matcher
 from device.matching.profile import Profile
 from device.matching.verdict import Verdict
 from device.vision.utterance import Utterance
+from enroll_tool.evaluation.cache import JUDGING
 from enroll_tool.evaluation.footage import Footage
 from enroll_tool.evaluation.manifest import Clip
 from enroll_tool.evaluation.method import split_failures
@@ -15,6 +17,8 @@ from enroll_tool.evaluation.protocol import Account, Outcome, Presentation, Tria
 from enroll_tool.evaluation.workers import Workers
 from enroll_tool.recording import judge_by_each
 from enroll_tool.training.enrolment import EnrolmentError, enrol
+
+_PROFILE, _REFUSAL = b"P", b"R"  # what a cached enrolment begins with
 
 
 class Product:
@@ -40,7 +44,8 @@ class Profiles:
 
     def matcher(self, roster: Sequence[Account]) -> Matcher:
         """Its user IDs are the people's names."""
-        return Matcher({each.person: Profile.from_bytes(self.profiles[each]) for each in roster})
+        profiles = {each.person: Profile.from_bytes(self.profiles[each]) for each in roster}
+        return Matcher(profiles, self.footage.network)
 
     def score(
         self, probes: Sequence[Presentation], accounts: Sequence[Account]
@@ -56,6 +61,23 @@ class Profiles:
 def _enrol(footage: Footage, account: Account) -> bytes | str:
     """The profile as a door receives it, or why there is none."""
 
+    def parse(data: bytes) -> bytes | str:
+        return data[1:] if data.startswith(_PROFILE) else data[1:].decode()
+
+    def make() -> bytes:
+        try:
+            return _PROFILE + _train(footage, account).to_bytes()
+        except EnrolmentError as error:
+            return _REFUSAL + str(error).encode()
+
+    clips = (*account.takes, *account.added, *account.decoys)
+    described = [(clip.name, clip.role, clip.view) for clip in clips]
+    settings = (described, account.words, footage.network is not None)
+    paths = [clip.path for clip in clips]
+    return footage.cache.fetch((__name__, *JUDGING), paths, settings, make, parse)
+
+
+def _train(footage: Footage, account: Account) -> Profile:
     def utterances(clips: Sequence[Clip]) -> dict[str, Utterance]:
         return {
             clip.name: take
@@ -63,14 +85,15 @@ def _enrol(footage: Footage, account: Account) -> bytes | str:
             if (take := footage.recording(Presentation(clip)).take)
         }
 
-    try:
-        enrolment = enrol(utterances(account.takes), utterances(account.decoys), account.words)
-    except EnrolmentError as error:
-        return str(error)
-    return enrolment.profile.to_bytes()
+    train = partial(enrol, words=account.words, network=footage.network)
+    enrolment = train(utterances(account.takes), utterances(account.decoys))
+    if added := utterances(account.added):
+        with contextlib.suppress(EnrolmentError):  # a refused `--add` leaves the profile as it was
+            enrolment = train(enrolment.takes | added, enrolment.decoys, stored=[*enrolment.takes])
+    return enrolment.profile
 
 
 def _outcome(verdict: Verdict) -> Outcome:
     if verdict.score is None:
         return Outcome(verdict.reason)
-    return Outcome(verdict.reason, verdict.score, verdict.granted)
+    return Outcome(verdict.reason, verdict.score, verdict.granted, face_score=verdict.face_score)

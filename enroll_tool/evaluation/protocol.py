@@ -23,6 +23,7 @@ IMPOSTORS = {
     Case.B: "stranger, right phrase",
     Case.C: "stranger, wrong phrase",
 }
+NOT_ENROLLED = "not enrolled"
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,6 +32,8 @@ class Account:
     phrase: str
     takes: tuple[Clip, ...] = field(default=(), compare=False, repr=False)
     decoys: tuple[Clip, ...] = field(default=(), compare=False, repr=False)
+    added: tuple[Clip, ...] = field(default=(), compare=False, repr=False)
+    """Takes that are given later, as to `enroll --add`."""
 
     @property
     def words(self) -> int:
@@ -47,14 +50,16 @@ class Account:
 
 
 def accounts_of(clips: Iterable[Clip]) -> list[Account]:
-    takes, decoys = defaultdict(list), defaultdict(list)
+    takes, added, decoys = defaultdict(list), defaultdict(list), defaultdict(list)
     for clip in clips:
         if clip.role == "enrol":
             takes[clip.person, clip.phrase].append(clip)
+        elif clip.role == "add":
+            added[clip.person, clip.phrase].append(clip)
         elif clip.role == "decoy":
             decoys[clip.person].append(clip)
     return [
-        Account(person, phrase, tuple(own), tuple(decoys[person]))
+        Account(person, phrase, tuple(own), tuple(decoys[person]), tuple(added[person, phrase]))
         for (person, phrase), own in takes.items()
     ]
 
@@ -79,6 +84,8 @@ class Outcome:
     """False if the clip held no utterance."""
     detail: Mapping[str, Any] | None = None
     """For the method's own findings."""
+    face_score: float | None = None
+    """The face gate's score alone, which passes at 0. Only the product has one."""
 
 
 @dataclass(frozen=True, slots=True)

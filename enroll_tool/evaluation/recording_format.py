@@ -2,13 +2,12 @@
 
 import numpy as np
 
-from device.errors import LipgateError
-from device.formats import arrays
+from device.formats.arrays import ArrayDocument
 from device.vision.phase import Problem
 from device.vision.utterance import Utterance
 from enroll_tool.recording import Recording
 
-_VERSION = 1
+_DOCUMENT = ArrayDocument("recording", 1)
 _PROBLEMS = (None, *Problem)
 
 
@@ -16,11 +15,11 @@ def to_bytes(recording: Recording) -> bytes:
     utterances = recording.utterances
     parts = {str(n): np.frombuffer(each.to_bytes(), np.uint8) for n, each in enumerate(utterances)}
     take, problem = (None, *utterances).index(recording.take), _PROBLEMS.index(recording.problem)
-    return arrays.pack(_VERSION, {"facts": np.array([take, problem, recording.offset]), **parts})
+    return _DOCUMENT.dump({"facts": np.array([take, problem, recording.offset]), **parts})
 
 
 def from_bytes(data: bytes) -> Recording:
-    parts = arrays.unpack(data, "recording", _VERSION, LipgateError)
+    parts = _DOCUMENT.load(data)
     take, problem, offset = parts.pop("facts").tolist()
     utterances = tuple(Utterance.from_bytes(parts[str(n)].tobytes()) for n in range(len(parts)))
     return Recording(utterances, _PROBLEMS[int(problem)], (None, *utterances)[int(take)], offset)

@@ -8,7 +8,14 @@ from importlib.resources import files
 from enroll_tool.evaluation import metrics, plots
 from enroll_tool.evaluation.protocol import IMPOSTORS, Case, Trial
 from enroll_tool.evaluation.summary import Summary, by_account, by_case, by_session, scores_of
-from enroll_tool.evaluation.tables import NOTHING, Table, further_tables, percent, session_table
+from enroll_tool.evaluation.tables import (
+    NOTHING,
+    Table,
+    further_tables,
+    opening_tables,
+    percent,
+    session_table,
+)
 
 WORST = 5  # trials of each case
 _POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
@@ -24,13 +31,15 @@ def page(summary: Summary, trials: Sequence[Trial]) -> str:
 <title>Lipgate on {title}</title>
 <style>{files(__package__).joinpath("report.css").read_text("utf-8")}</style>
 <h1>Lipgate on {title}</h1>
-<p>{escape(summary.headline)} {escape(summary.note)}</p>
+<p class="headline">{escape(summary.headline)}</p>
+<p>{escape(summary.enrolment)} {escape(summary.note)}</p>
 {"".join(_sections(summary, trials))}
 </html>
 """
 
 
 def _sections(summary: Summary, trials: Sequence[Trial]) -> Iterator[str]:
+    yield from map(_table, opening_tables(summary))
     for number, session in by_session(trials).items():
         yield _table(session_table(number, summary.sessions[number]))
         scores = {case: scores_of(each) for case, each in by_case(session).items()}

@@ -10,7 +10,7 @@ from enroll_tool.evaluation.manifest import Clip
 from enroll_tool.evaluation.product import Profiles
 from enroll_tool.evaluation.protocol import Account, Case, Presentation, Trial
 from enroll_tool.evaluation.workers import Workers
-from enroll_tool.recording import judge
+from enroll_tool.recording import judge_by_each
 
 SIZES = (1, 5, 25)
 
@@ -48,29 +48,36 @@ def _attempts_of(
     """
     shuffled = random.Random(person).sample(list(enrolled.profiles), len(enrolled.profiles))
     others = list({each.person: each for each in shuffled if each.person != person}.values())
-    own = [clip for clip in tests if clip.person == person]
-
-    def granted(roster: Sequence[Account], clips: Sequence[Clip]) -> dict[Clip, str | None]:
-        if roster[0] not in enrolled.profiles:  # someone who failed to enrol is refused
-            return dict.fromkeys(clips)
-        matcher = enrolled.matcher(roster)
-        return {
-            clip: judge(matcher, enrolled.footage.recording(Presentation(clip))).user
-            for clip in clips
-        }
+    as_stranger = [
+        others[first : first + size]
+        for size in SIZES[1:]
+        for first in range(0, len(others) - size + 1, size)
+    ]
+    as_member = [
+        [account, *others[: size - 1]]
+        for size in SIZES[1:]
+        for account in accounts
+        if account.person == person and len(others) >= size - 1
+    ]
+    rosters = as_stranger + as_member
+    matchers = [
+        enrolled.matcher([each for each in roster if each in enrolled.profiles])
+        for roster in rosters
+    ]
 
     attempts = []
-    for size in SIZES[1:]:
-        for first in range(0, len(others) - size + 1, size):
-            users = granted(others[first : first + size], own)
-            attempts += [
-                Attempt(size, clip, False, user is not None) for clip, user in users.items()
-            ]
-        for account in accounts:
-            if account.person == person and len(others) >= size - 1:
-                genuine = [clip for clip in own if account.case_of(clip) is Case.GENUINE]
-                users = granted([account, *others[: size - 1]], genuine)
-                attempts += [
-                    Attempt(size, clip, True, user != person) for clip, user in users.items()
-                ]
+    for clip in (clip for clip in tests if clip.person == person):
+        tried = [
+            number
+            for number, roster in enumerate(rosters)
+            if roster[0].person != person or roster[0].case_of(clip) is Case.GENUINE
+        ]
+        if not tried:
+            continue
+        recording = enrolled.footage.recording(Presentation(clip))
+        verdicts = judge_by_each([matchers[number] for number in tried], recording)
+        for number, verdict in zip(tried, verdicts, strict=True):
+            is_member = rosters[number][0].person == person
+            wrong = verdict.user != (person if is_member else None)
+            attempts.append(Attempt(len(rosters[number]), clip, is_member, wrong))
     return attempts

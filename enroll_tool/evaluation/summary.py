@@ -7,6 +7,7 @@ import numpy as np
 
 from enroll_tool.evaluation import metrics
 from enroll_tool.evaluation.experiment import Experiment
+from enroll_tool.evaluation.headline import headline
 from enroll_tool.evaluation.manifest import Clip
 from enroll_tool.evaluation.protocol import IMPOSTORS, Account, Case, Trial
 from enroll_tool.evaluation.rosters import SIZES, Attempt
@@ -34,6 +35,16 @@ class Separation:
 
 
 @dataclass(frozen=True)
+class FaceScores:
+    """The face gate alone, whatever was said. A score passes at 0."""
+
+    trials: int
+    passed: int
+    median: float
+    highest: float
+
+
+@dataclass(frozen=True)
 class Errors:
     clips: int
     failures_to_acquire: int
@@ -41,6 +52,10 @@ class Errors:
     far: Mapping[Case, Rate]
     """Both at the shipped threshold."""
     cases: Mapping[Case, Separation]
+    admitted_within_two_tries: float | None
+    """Over all pairs of one account's genuine clips."""
+    owners_faces: FaceScores | None
+    strangers_faces: FaceScores | None
 
 
 @dataclass(frozen=True)
@@ -73,14 +88,19 @@ class Summary:
     conditions: Mapping[str, Errors | None]
     attacks: Mapping[str, Attack | None]
     findings: Mapping[str, float]
+    headline: str
+    unaltered: Errors | None
+    """Of the clips that the conditions were made from."""
     version: int = 1
 
     @property
-    def headline(self) -> str:
+    def enrolment(self) -> str:
         return f"Accounts: {self.accounts}. Failures to enrol: {len(self.failures_to_enrol)}."
 
 
 def summarise(corpus: str, method: str, experiment: Experiment) -> Summary:
+    altered = {trial.probe.clip for each in experiment.conditions.values() for trial in each}
+    unaltered = [trial for trial in experiment.trials if trial.probe.clip in altered]
     return Summary(
         corpus,
         method,
@@ -95,6 +115,8 @@ def summarise(corpus: str, method: str, experiment: Experiment) -> Summary:
         {name: errors_of(each) if each else None for name, each in experiment.conditions.items()},
         {name: _attack(each) if each else None for name, each in experiment.attacks.items()},
         experiment.findings,
+        headline(experiment.trials, with_advice=method == "default"),
+        errors_of(unaltered) if unaltered else None,
     )
 
 
@@ -131,7 +153,26 @@ def errors_of(trials: Sequence[Trial]) -> Errors:
         rates.get(Case.GENUINE),
         {case: rates[case] for case in impostors},
         {case: _separation(genuine, cases[case]) for case in impostors} if genuine else {},
+        _within_two_tries(genuine) if genuine else None,
+        _face_scores(genuine or []),
+        _face_scores(cases.get(Case.B, []) + cases.get(Case.C, [])),
     )
+
+
+def _within_two_tries(genuine: Sequence[Trial]) -> float:
+    refused = sum(
+        len(own) * metrics.refused_twice(sum(trial.wrong for trial in own), len(own))
+        for own in by_account(genuine).values()
+    )
+    return 1 - refused / len(genuine)
+
+
+def _face_scores(trials: Sequence[Trial]) -> FaceScores | None:
+    scores = [score for trial in trials if (score := trial.outcome.face_score) is not None]
+    if not scores:
+        return None
+    passed = sum(score >= 0 for score in scores)
+    return FaceScores(len(trials), passed, float(np.median(scores)), max(scores))
 
 
 def _separation(genuine_trials: Sequence[Trial], impostor_trials: Sequence[Trial]) -> Separation:

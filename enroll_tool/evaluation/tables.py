@@ -1,12 +1,13 @@
-"""Figures as tables of plain text, which the terminal, the report and the manual each draw."""
+"""Figures as tables of plain text, which the terminal, the report and the benchmark each draw."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from enroll_tool.evaluation.protocol import IMPOSTORS, Case
-from enroll_tool.evaluation.summary import Errors, Rate, Summary
+from enroll_tool.evaluation.summary import Errors, FaceScores, Rate, Summary
 
 NOTHING = "–"
+MAX_TELLING_BOUND = 0.1  # a looser bound speaks of the corpus's size, and not of the lock
 
 
 @dataclass(frozen=True)
@@ -33,8 +34,76 @@ def bounded(share: float, interval: tuple[float, float]) -> str:
     return f"{percent(share)} ({100 * interval[0]:.1f}–{percent(interval[1])})"
 
 
+def admitted(refused: Rate | None) -> str:
+    if not refused:
+        return NOTHING
+    return f"{refused.trials - refused.errors}/{refused.trials} ({1 - refused.rate:.0%})"
+
+
+def supported(rate: Rate | None) -> str:
+    """What the top of the 95% interval lets one claim."""
+    if rate and rate.interval[1] <= MAX_TELLING_BOUND:
+        return f"under 1 in {int(1 / rate.interval[1]):,}"
+    return f"about {rate.rate:.0%}" if rate and rate.errors else "too few people to tell"
+
+
 def each_case(cells: Mapping[Case, str]) -> str:
     return " / ".join(cells.get(case, NOTHING) for case in IMPOSTORS)
+
+
+def opening_tables(summary: Summary) -> Iterator[Table]:
+    """Those that come before the sessions' tables."""
+    yield admission_table(summary)
+    if (faces := face_table(summary)).rows:
+        yield faces
+
+
+def admission_table(summary: Summary) -> Table:
+    rows = []
+    for number, errors in summary.sessions.items():
+        two_tries = errors.admitted_within_two_tries
+        strangers = [errors.far[case] for case in (Case.B, Case.C) if case in errors.far]
+        granted, tries = sum(r.errors for r in strangers), sum(r.trials for r in strangers)
+        rows.append(
+            [
+                str(number),
+                admitted(errors.frr),
+                NOTHING if two_tries is None else f"{two_tries:.0%}",
+                count(errors.far.get(Case.A)),
+                count(errors.far.get(Case.NEAR)),
+                f"{granted}/{tries}" if tries else NOTHING,
+            ]
+        )
+    return Table(
+        "Who was let in",
+        ["Session", "Owners", "Within two tries", "Wrong phrase", "One word wrong", "Strangers"],
+        rows,
+        "Two tries are any two of an owner's clips from that session.",
+    )
+
+
+def face_table(summary: Summary) -> Table:
+    def cells(faces: FaceScores | None) -> list[str]:
+        if not faces:
+            return [NOTHING] * 2
+        return [f"{faces.passed}/{faces.trials}", f"{faces.median:+.2f}"]
+
+    rows = [
+        [
+            str(number),
+            *cells(errors.owners_faces),
+            *cells(errors.strangers_faces),
+            f"{errors.strangers_faces.highest:+.2f}" if errors.strangers_faces else NOTHING,
+        ]
+        for number, errors in summary.sessions.items()
+        if errors.owners_faces or errors.strangers_faces
+    ]
+    return Table(
+        "The face alone",
+        ["Session", "Owners passed", "Their median", "Strangers passed", "Median", "Nearest"],
+        rows,
+        "A face passes at a score of 0, and still needs the password.",
+    )
 
 
 def further_tables(summary: Summary) -> Iterator[Table]:
@@ -81,24 +150,22 @@ def roster_table(summary: Summary) -> Table:
         [
             str(roster.size),
             count(roster.false_accepts),
-            percent(roster.false_accepts.interval[1] if roster.false_accepts else None),
-            percent(roster.extrapolated_bound),
+            supported(roster.false_accepts),
             count(roster.false_rejects),
         ]
         for roster in summary.rosters
     ]
     return Table(
         "False accepts per attempt, by the roster's size",
-        ["Users", "Strangers granted", "Upper bound %", "Extrapolated bound %", "Users refused"],
+        ["Users", "Strangers granted", "True rate", "Users refused"],
         rows,
-        "A dash means too few people to measure it. The extrapolation repeats the bound for one "
-        "user, and ignores the door's margin for larger rosters. These figures say nothing of "
+        "The true rate is what these trials support with 95% confidence. They say nothing of "
         "relatives unless the corpus has some.",
     )
 
 
 def condition_table(summary: Summary) -> Table:
-    plain = summary.sessions.get(1)
+    plain = summary.unaltered
     rows = []
     for name, errors in {"as recorded": plain, **summary.conditions}.items():
         if plain and errors:
@@ -120,8 +187,9 @@ def condition_table(summary: Summary) -> Table:
         "Conditions",
         ["Condition", "Refused", "Points", f"Granted {cases}", f"EER % {cases}", "Missed"],
         rows,
-        "Session 1, with enrolment unaltered. Points are the false rejects added; missed clips "
-        "held no utterance." + _left_out([n for n, each in summary.conditions.items() if not each]),
+        "The first session, with enrolment unaltered. Points are the false rejects added; missed "
+        "clips held no utterance."
+        + _left_out([n for n, each in summary.conditions.items() if not each]),
     )
 
 
@@ -130,7 +198,7 @@ def attack_table(summary: Summary) -> Table:
         [
             name,
             count(attack.granted),
-            percent(attack.granted.interval[1]),
+            supported(attack.granted),
             str(attack.scored),
             NOTHING if attack.best_score is None else f"{attack.best_score:.2f}",
         ]
@@ -139,9 +207,9 @@ def attack_table(summary: Summary) -> Table:
     ]
     return Table(
         "Attacks",
-        ["Attack", "Granted", "Upper bound %", "Scored", "Best score"],
+        ["Attack", "Granted", "True rate", "Scored", "Best score"],
         rows,
-        "Made from each owner's genuine clips of session 1, and tried without the lamp."
+        "Made from owners' genuine clips of the first session, and tried without the lamp."
         + _left_out([name for name, attack in summary.attacks.items() if not attack]),
     )
 

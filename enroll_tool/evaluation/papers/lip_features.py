@@ -4,13 +4,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import scipy.fft
 import scipy.linalg
 
-from device.matching.features import dct
 from enroll_tool.evaluation.papers.lip_track import LipTrack
 
 CATEGORIES = ("shape", "pca", "dct")
 PCA_SIZE = 80
+DCT_ORDER = 13
 _PCA_FRAMES = 2000  # evenly spread over the enrolment clips
 _BORDER = 4  # pixels of skin that show the light
 
@@ -37,14 +38,28 @@ def equalise(patches: np.ndarray) -> np.ndarray:
     return levels - levels.mean(axis=0)
 
 
+def dct(patches: np.ndarray) -> np.ndarray:
+    """(n, 91) from (n, rows, columns): the coefficients under the paper's triangular mask."""
+    down, across = np.nonzero(np.add.outer(range(DCT_ORDER), range(DCT_ORDER)) < DCT_ORDER)
+    return scipy.fft.dctn(patches, axes=(1, 2), norm="ortho")[:, down, across]
+
+
+def normalise(units: np.ndarray) -> np.ndarray:
+    """(subunits, frames, features), with each feature at zero mean and unit variance in each.
+
+    The paper normalises and subtracts means, without saying over what. Over a whole utterance
+    or corpus, a likelihood says how still the lips were and not what they said, so that a quiet
+    wrong word outscores a lively right one.
+    """
+    centred = units - units.mean(axis=1, keepdims=True)
+    return centred / (centred.std(axis=1, keepdims=True) + 1e-3)
+
+
 @dataclass(frozen=True)
 class FrontEnd:
     categories: Sequence[str]
     basis: np.ndarray
     """(pixels, PCA_SIZE)"""
-    centre: np.ndarray | float = 0.0
-    spread: np.ndarray | float = 1.0
-    """Of each feature. Diagonal Gaussians do not mind the scale, but their variance floor does."""
 
     @classmethod
     def fit(cls, tracks: Sequence[LipTrack], categories: Sequence[str]) -> "FrontEnd":
@@ -54,9 +69,7 @@ class FrontEnd:
         # There are fewer frames than pixels, so the frames' Gram matrix is the smaller problem.
         top = (max(len(pixels) - PCA_SIZE, 0), len(pixels) - 1)
         basis = pixels.T @ scipy.linalg.eigh(pixels @ pixels.T, subset_by_index=top)[1][:, ::-1]
-        raw = cls(categories, basis / (np.linalg.norm(basis, axis=0) + 1e-9))
-        features = np.concatenate([raw.features(track) for track in tracks])
-        return cls(categories, raw.basis, features.mean(axis=0), features.std(axis=0) + 1e-6)
+        return cls(categories, basis / (np.linalg.norm(basis, axis=0) + 1e-9))
 
     @property
     def sizes(self) -> list[int]:
@@ -69,5 +82,4 @@ class FrontEnd:
         parts = {"pca": patches.reshape(len(patches), -1) @ self.basis, "dct": dct(patches)}
         if "shape" in self.categories:
             parts["shape"] = shape(track.outlines)
-        joined = np.hstack([parts[category] for category in self.categories], dtype=np.float32)
-        return (joined - self.centre) / self.spread
+        return np.hstack([parts[category] for category in self.categories], dtype=np.float32)

@@ -1,12 +1,12 @@
 """The frames of the door's utterance, as the papers want them: a mouth patch and a lip outline."""
 
+import contextlib
 from dataclasses import dataclass
 
 import cv2
 import numpy as np
 
-from device.errors import LipgateError
-from device.formats import arrays
+from device.formats.arrays import ArrayDocument
 from device.vision.pose import Pose
 from device.vision.sighting import MOUTH_IN_FACE, MOUTH_SHAPE
 from device.vision.tracker import FaceTracker
@@ -19,7 +19,7 @@ PATCH_SHAPE = (76, 112)
 OUTLINE = [61, 40, 39, 37, 0, 267, 269, 270, 291, 321, 405, 314, 17, 84, 181, 91]
 
 _PATCH_IN_FACE = MOUTH_IN_FACE.inner(Pose(0j, MOUTH_SHAPE[1] / PATCH_SHAPE[1]))
-_VERSION = 1
+_DOCUMENT = ArrayDocument("lip track", 1)
 
 
 @dataclass(frozen=True)
@@ -45,11 +45,11 @@ class OnLipTracks:
 
 def lip_track(footage: Footage, probe: Presentation) -> LipTrack | None:
     def parse(data: bytes) -> LipTrack | None:
-        parts = arrays.unpack(data, "lip track", _VERSION, LipgateError)
+        parts = _DOCUMENT.load(data)
         return LipTrack(**parts) if parts else None
 
     def make() -> bytes:
-        return arrays.pack(_VERSION, _follow(footage, probe))
+        return _DOCUMENT.dump(_follow(footage, probe))
 
     return footage.cached(__name__, probe, make, parse)
 
@@ -78,4 +78,20 @@ def _follow(footage: Footage, probe: Presentation) -> dict[str, np.ndarray]:
     nearest = np.rint(np.interp(wanted, times, np.arange(len(times)))).astype(int)
     if len(nearest) < 2:
         return {}
-    return {"frames": frames[nearest], "patches": patches[nearest], "outlines": outlines[nearest]}
+    steady = steadied(patches[nearest])
+    return {"frames": frames[nearest], "patches": steady, "outlines": outlines[nearest]}
+
+
+def steadied(patches: np.ndarray) -> np.ndarray:
+    """Each patch shifted onto their mean. The paper crops about the lips, and we about the eyes."""
+    small = [cv2.pyrDown(patch).astype(np.float32) for patch in patches]
+    mean, shift = np.mean(small, axis=0), np.eye(2, 3, dtype=np.float32)
+    steps = (cv2.TERM_CRITERIA_COUNT, 3, 0)
+    moved = []
+    for patch, half in zip(patches, small, strict=True):
+        with contextlib.suppress(cv2.error):  # where it finds no fit, the last shift stands
+            _, shift = cv2.findTransformECC(
+                mean, half, shift.copy(), cv2.MOTION_TRANSLATION, steps, None, 1
+            )
+        moved.append(Pose(2 * complex(*shift[:, 2]), 1).sample(patch, PATCH_SHAPE))
+    return np.stack(moved)

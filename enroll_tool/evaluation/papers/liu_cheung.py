@@ -12,7 +12,7 @@ from enroll_tool.evaluation.footage import Footage
 from enroll_tool.evaluation.manifest import Clip
 from enroll_tool.evaluation.method import split_failures
 from enroll_tool.evaluation.papers import baum_welch, segmentation
-from enroll_tool.evaluation.papers.lip_features import CATEGORIES, FrontEnd, shape
+from enroll_tool.evaluation.papers.lip_features import CATEGORIES, FrontEnd, normalise, shape
 from enroll_tool.evaluation.papers.lip_track import LipTrack, OnLipTracks, lip_track
 from enroll_tool.evaluation.papers.subunit_models import Ensemble, SingleModel
 from enroll_tool.evaluation.protocol import Account, Outcome, Presentation, Trial
@@ -24,7 +24,7 @@ MAX_IMPOSTORS = 90  # a subunit: the most that the paper trains against
 BORROWED_TAKES = 2  # of each other account, as in the paper
 # The paper gives neither of these.
 ITERATIONS = 5
-VARIANCE_FLOOR = 0.1  # of a feature's variance over all enrolment frames
+VARIANCE_FLOOR = 1.0  # of a feature's variance over its subunit
 
 _Models = Sequence[SingleModel | Ensemble]
 
@@ -121,7 +121,8 @@ class Cutter:
         """(words, 30, features), or unsegmented (1, 30 × words, features)."""
         count = words if self.segmented else 1
         length = segmentation.SUBUNIT_FRAMES * words // count
-        return segmentation.align(self.front_end.features(track), _boundaries(track, count), length)
+        features, boundaries = self.front_end.features(track), _boundaries(track, count)
+        return normalise(segmentation.align(features, boundaries, length))
 
     def labelled(self, clips: Sequence[Clip], words: int) -> list[tuple[object, np.ndarray]]:
         """The clips' units, sized for a password of so many words, with who says what in each."""

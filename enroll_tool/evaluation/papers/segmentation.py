@@ -7,7 +7,7 @@ import numpy as np
 from scipy.interpolate import CubicSpline
 from scipy.signal import butter, filtfilt
 
-DELTA_T = 5  # frames
+DELTA_T = 1 / 3  # of a mean subunit: the widest that the paper allows
 SUBUNIT_FRAMES = 30
 _CUTOFF = 1.5  # cycles a subunit; the paper does not give its filter
 
@@ -19,22 +19,25 @@ def equal_parts(frames: int, subunits: int) -> np.ndarray:
 def valley_search(area: np.ndarray, subunits: int) -> np.ndarray:
     """Eq. 10: (subunits + 1,) boundaries, in frames, from the mouth's (n,) area.
 
-    Each is the deepest valley within ΔT of one mean subunit past the last, or else that very point.
+    Of all the ways to cut it into subunits within ΔT of their mean length, this is the one with
+    the least area at the cuts. Taking each valley in turn would let one wrong cut shift the rest.
     """
     last = len(area) - 1
     length = last / subunits
     if length <= 2 * _CUTOFF:
         return equal_parts(len(area), subunits)
     smooth = filtfilt(*butter(2, 2 * _CUTOFF / length), area, method="gust")
-    valleys = 1 + np.flatnonzero((smooth[1:-1] < smooth[:-2]) & (smooth[1:-1] <= smooth[2:]))
-    reach = min(DELTA_T, length / 3)
-    boundaries = [0.0]
-    for remaining in range(subunits - 1, 0, -1):
-        latest = last - remaining  # leaves each later subunit a frame
-        expected = min(boundaries[-1] + length, latest)
-        near = valleys[(abs(valleys - expected) <= reach) & (valleys <= latest)]
-        boundaries.append(near[smooth[near].argmin()] if len(near) else expected)
-    return np.array([*boundaries, last])
+    frames = np.arange(len(area))
+    barred = np.where(abs(frames - frames[:, None] - length) <= DELTA_T * length, 0, np.inf)
+    least, previous = np.where(frames == 0, 0, np.inf), []
+    for _ in range(subunits):
+        totals = least[:, None] + barred
+        previous.append(totals.argmin(axis=0))
+        least = totals.min(axis=0) + smooth
+    boundaries = [last]
+    for before in reversed(previous):
+        boundaries.append(before[boundaries[-1]])
+    return np.array(boundaries[::-1], float)
 
 
 def align(features: np.ndarray, boundaries: np.ndarray, length: int) -> np.ndarray:

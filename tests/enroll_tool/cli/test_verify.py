@@ -6,6 +6,8 @@ import cv2
 import pytest
 from click.testing import CliRunner
 
+from device.vision.phase import Problem
+from enroll_tool import advice
 from enroll_tool.cli.main import main
 from enroll_tool.drawn_faces import PEOPLE, perform, photo, write_clip
 from enroll_tool.site import enrolling
@@ -48,11 +50,19 @@ def test_json_has_a_line_for_each_clip_and_an_error_stops_nothing(scene):
     assert (still["decision"], still["reason"], still["score"]) == ("deny", "no motion", None)
 
 
-@pytest.mark.parametrize(("clip", "status"), [("right", 0), ("wrong", 1), ("photo", 1)])
-def test_explain_draws_a_private_picture_for_any_verdict(scene, tmp_path, clip, status):
+@pytest.mark.parametrize(
+    ("clip", "status", "sentence"),
+    [
+        ("right", 0, f"Granted: this is {NAME}'s face and password."),
+        ("wrong", 1, "because the face was recognised but the password was not. Mouth it alone"),
+        ("photo", 1, "because the lips hardly moved. Mouth the password more clearly."),
+    ],
+)
+def test_explain_draws_a_private_picture_for_any_verdict(scene, tmp_path, clip, status, sentence):
     picture = tmp_path / "why.png"
     result = verify(scene, "--user", NAME, "--explain", picture, getattr(scene, clip))
     assert (result.exit_code, result.stderr) == (status, "")
+    assert sentence in result.stdout
     assert cv2.imread(str(picture)).std() > 10
     assert stat.S_IMODE(picture.stat().st_mode) == 0o600
 
@@ -67,6 +77,11 @@ def test_explain_never_overwrites_a_clip_given_in_its_place(scene):
     before = scene.right.read_bytes()
     assert verify(scene, "--explain", scene.right, scene.wrong).exit_code == 2
     assert scene.right.read_bytes() == before
+
+
+@pytest.mark.parametrize("problem", Problem)
+def test_every_problem_with_a_picture_has_its_remedy(problem):
+    assert advice.remedy(problem) != advice.remedy("something new")
 
 
 def test_an_unknown_user_is_an_error(scene):

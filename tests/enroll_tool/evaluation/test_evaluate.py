@@ -3,15 +3,18 @@
 import csv
 import json
 import shutil
+import zlib
 
 import pytest
 from click.testing import CliRunner
 
 from device.matching.matcher import Matcher
 from device.matching.profile import Profile
+from device.vision.face_network import load_face_network
+from enroll_tool.admin import evaluation
 from enroll_tool.cli.main import main
 from enroll_tool.drawn_faces import PEOPLE, perform, photo, write_clip
-from enroll_tool.evaluation import footage
+from enroll_tool.evaluation import footage, product
 from enroll_tool.evaluation.methods import METHODS
 from enroll_tool.recording import judge, record_clip
 from enroll_tool.training.enrolment import enrol
@@ -41,6 +44,11 @@ def corpus(tmp_path_factory, models):
     return folder
 
 
+@pytest.fixture(autouse=True)
+def default_cache(tmp_path, monkeypatch):
+    monkeypatch.setattr(evaluation, "DEFAULT_FOLDER", tmp_path)
+
+
 def evaluate(corpus, *options, status=0):
     defaults = ["--jobs", 1, "--cache", corpus / "cache"]
     result = CliRunner().invoke(main, ["evaluate", *map(str, [corpus, *defaults, *options])])
@@ -63,10 +71,36 @@ def test_the_scores_are_the_doors(corpus, models):
 
     *takes, decoy, test = (record_clip(corpus / f"{n}.mp4", models) for n in range(5))
     takes = {f"{n}.mp4": each.take for n, each in enumerate(takes)}
-    profile = Profile.from_bytes(enrol(takes, {"3.mp4": decoy.take}, 2).profile.to_bytes())
-    assert float(rows[0]["score"]) == pytest.approx(
-        judge(Matcher({"a": profile}), test).score, abs=1e-3
-    )
+    network = load_face_network(models)
+    stored = enrol(takes, {"3.mp4": decoy.take}, 2, network=network).profile.to_bytes()
+    verdict = judge(Matcher({"a": Profile.from_bytes(stored)}, network), test)
+    assert float(rows[0]["score"]) == pytest.approx(verdict.score, abs=1e-3)
+
+
+def test_added_takes_join_a_profile_that_was_made_without_them(corpus, tmp_path, monkeypatch):
+    def spy(takes, decoys, stored=(), **options):
+        calls.append((len(takes), len(stored)))
+        return enrol(takes, decoys, stored=stored, **options)
+
+    calls = []
+    monkeypatch.setattr(product, "enrol", spy)
+    shutil.copytree(corpus, tmp_path, dirs_exist_ok=True)
+    lines = (corpus / "clips.csv").read_text().splitlines()[:7]
+    lines[5] = lines[5].replace(",test,", ",add,")
+    (tmp_path / "clips.csv").write_text("\n".join(lines))
+    assert [row["decision"] for row in scores(tmp_path)] == ["deny"]
+    assert calls == [(3, 0), (4, 3)]
+
+
+def test_a_run_leaves_no_readable_picture_and_erases_the_first_releases(corpus, tmp_path):
+    (tmp_path / f"{'a' * 64}.track").write_bytes(b"a face")
+    before = set(corpus.iterdir()) | {corpus / "cache"}
+    evaluate(corpus)
+    assert set(corpus.iterdir()) == before
+    assert not list(tmp_path.iterdir())
+    entries = [path.read_bytes() for path in (corpus / "cache").glob("*.sealed")]
+    assert len(entries) >= len(ROWS)
+    assert all(len(zlib.compress(entry)) > len(entry) for entry in entries)
 
 
 def test_workers_and_a_warm_cache_change_nothing(corpus, monkeypatch):
@@ -87,6 +121,7 @@ def test_the_table_json_and_report_agree(corpus):
     assert figures["rosters"][0]["false_accepts"]["trials"] == 4
     for text in (table, (corpus / "report.html").read_text()):
         assert all(part in text for part in ("1 of 4 clips", "15-fps", "face-swap", "0/2"))
+        assert figures["headline"] in text
 
 
 @pytest.mark.parametrize("method", [name for name in METHODS if name != "default"])

@@ -12,6 +12,7 @@ from enroll_tool.evaluation.manifest import Clip
 from enroll_tool.evaluation.protocol import Case, Outcome, Presentation, Trial, accounts_of
 from enroll_tool.evaluation.report import page
 from enroll_tool.evaluation.summary import summarise
+from enroll_tool.evaluation.tables import roster_table
 from enroll_tool.evaluation.workers import Workers
 
 
@@ -30,6 +31,10 @@ CLIPS = [
 ]
 
 
+def _scored(score):
+    return Outcome("wrong password", score, score >= 0, face_score=score + 1)
+
+
 class ByName:
     note = ""
 
@@ -42,14 +47,14 @@ class ByName:
 
     def score(self, probes, accounts):
         scores = [float(probe.clip.name) - 5 * bool(probe.alteration) for probe in probes]
-        return [[Outcome("scored", score, score >= 0) for _ in accounts] for score in scores]
+        return [[_scored(score)] * len(accounts) for score in scores]
 
     def findings(self, trials):
         return {}
 
 
-def run(clips=CLIPS, alterations=()):
-    return experiment.run(clips, ByName(), None, Workers(), alterations)
+def run(clips=CLIPS, alterations=(), sample=None):
+    return experiment.run(clips, ByName(), None, Workers(), alterations, sample)
 
 
 def test_no_trial_is_dropped_and_sessions_are_apart():
@@ -73,6 +78,40 @@ def test_conditions_meet_every_account_and_attacks_only_their_owners():
     summary = summarise("", "", result)
     assert summary.conditions["dim"].frr.errors == 3
     assert (summary.attacks["reversed"].best_score, summary.attacks["reordered"]) == (-3, None)
+
+
+def test_a_sample_is_compared_with_its_own_clips_as_recorded():
+    clips = [CLIPS[0], *(clip(str(n), "ann", session=2) for n in (-1, -2, 7, 8, -3, -4))]
+    summary = summarise("", "", run(clips, ["dim", "reversed"], sample=3))
+    assert (summary.unaltered.frr.errors, summary.unaltered.frr.trials) == (2, 3)
+    assert summary.conditions["dim"].frr.trials == summary.attacks["reversed"].granted.trials == 3
+
+
+def test_two_tries_are_two_different_clips_of_one_account():
+    clips = [CLIPS[0], *(clip(name, "ann") for name in ("1", "-1", "-2", "-3"))]
+    assert summarise("", "", run(clips)).sessions[1].admitted_within_two_tries == 3 / 6
+    clips += [clip("take", "bo", role="enrol"), clip("-1", "bo")]
+    assert summarise("", "", run(clips)).sessions[1].admitted_within_two_tries == pytest.approx(0.4)
+
+
+def test_strangers_faces_are_counted_even_where_the_password_stops_them():
+    clips = [CLIPS[0], *(clip(name, "bo") for name in ("-0.5", "-2", "-5", "dark"))]
+    faces = summarise("", "", run(clips)).sessions[1].strangers_faces
+    assert (faces.passed, faces.trials, faces.median, faces.highest) == (1, 4, -1, 0.5)
+
+
+@pytest.mark.parametrize(
+    ("tests", "ending"),
+    [
+        ([("1", "ann"), ("-1", "bo")], "1 of 1 tries; strangers, 0 of 1 tries. Nothing failed."),
+        ([("dark", "ann")], "because the face was too dark. Put more light on it."),
+        ([("1", "ann"), ("1", "ann", "shut")], "a longer one, with sounds that show on the lips."),
+        ([("dark", "ann"), ("1", "bo")], "do not rely on lips alone."),
+    ],
+)
+def test_the_headline_gives_the_gravest_fault_and_its_remedy(tests, ending):
+    clips = [CLIPS[0], *(clip(*each) for each in tests)]
+    assert summarise("", "default", run(clips)).headline.endswith(ending)
 
 
 def test_too_many_trials_are_refused_before_any_work():
@@ -113,7 +152,7 @@ def test_a_stranger_meets_every_other_person_once_at_each_roster_size(monkeypatc
         fits = [user for user in roster if user == person or (person, user) == ("0", "1")]
         return Verdict("", user=fits[0] if len(fits) == 1 else None)
 
-    monkeypatch.setattr(rosters, "judge", judge)
+    monkeypatch.setattr(rosters, "judge_by_each", lambda each, who: [judge(r, who) for r in each])
     people = [str(n) for n in range(11)]
     accounts = accounts_of(
         clip("", p, phrase, "enrol") for p in people for phrase in ("open", "up")
@@ -130,9 +169,9 @@ def test_a_stranger_meets_every_other_person_once_at_each_roster_size(monkeypatc
     ]
     attempts = rosters.try_rosters(Lookalikes(dict.fromkeys(accounts)), accounts, trials, Workers())
 
-    one, five, many = summarise(
-        "", "", experiment.Experiment("", [], {}, [], {}, {}, attempts, {})
-    ).rosters
+    summary = summarise("", "", experiment.Experiment("", [], {}, [], {}, {}, attempts, {}))
+    one, five, many = summary.rosters
+    assert roster_table(summary).rows[-1] == ["25", "–", "too few people to tell", "–"]
     assert (one.false_accepts.errors, one.false_accepts.trials) == (1, 11 * 10)
     assert (five.false_accepts.errors, five.false_accepts.trials) == (1, 11 * 2)
     assert (one.false_rejects.errors, five.false_rejects.trials) == (0, 11)

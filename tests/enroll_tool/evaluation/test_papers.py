@@ -9,7 +9,7 @@ from device.matching.umace import correlate, peak_to_sidelobe, spectra
 from enroll_tool.evaluation.papers import lip_features, ramli, segmentation
 from enroll_tool.evaluation.papers.baum_welch import Hmm
 from enroll_tool.evaluation.papers.lip_localiser import LipLocaliser
-from enroll_tool.evaluation.papers.lip_track import PATCH_SHAPE, LipTrack
+from enroll_tool.evaluation.papers.lip_track import PATCH_SHAPE, LipTrack, steadied
 from enroll_tool.evaluation.papers.subunit_models import Ensemble, WeakLearner
 from enroll_tool.training.boosting import Round
 from enroll_tool.training.filters import umace
@@ -109,10 +109,33 @@ def test_the_valley_search_finds_closures_through_noise():
     np.testing.assert_allclose(segmentation.valley_search(noisy, 4), closures, atol=1)
 
 
-def test_a_valley_beyond_delta_t_is_passed_over():
-    area = abs(np.arange(61.0) - 38)
-    assert segmentation.valley_search(area, 2).tolist() == [0, 30, 60]
-    assert segmentation.valley_search(area[8:][:53], 2).tolist() == [0, 30, 52]
+def test_no_subunit_is_further_than_delta_t_from_the_mean_length():
+    area = abs(np.arange(61.0) - 48)
+    assert segmentation.valley_search(area, 2).tolist() == [0, 40, 60]
+    assert segmentation.valley_search(area[18:], 2).tolist() == [0, 28, 42]
+
+
+def test_the_cuts_are_chosen_together():
+    # The deepest valley in reach of the start, at 14, leaves the one at 46 out of reach.
+    frames = np.arange(61)
+    depths = {14: 1.1, 26: 1, 46: 1}
+    area = -sum(depth * np.exp(-(((frames - at) / 3) ** 2)) for at, depth in depths.items())
+    np.testing.assert_allclose(segmentation.valley_search(area, 3), [0, 26, 46, 60], atol=2)
+
+
+def test_a_subunit_looks_the_same_however_lively_and_wherever_the_lips_rest():
+    units = np.random.default_rng(0).normal(size=(2, 30, 5))
+    changed = units * [[[3]], [[0.5]]] + np.arange(10).reshape(2, 1, 5)
+    np.testing.assert_allclose(
+        lip_features.normalise(changed), lip_features.normalise(units), atol=0.01
+    )
+
+
+def test_steadying_undoes_a_nod():
+    noise = np.random.default_rng(0).uniform(0, 255, (100, PATCH_SHAPE[1]))
+    scene = cv2.normalize(cv2.GaussianBlur(noise, (0, 0), 5), None, 0, 255, cv2.NORM_MINMAX, 0)
+    patches = np.stack([scene[top:][: PATCH_SHAPE[0]] for top in (8, 9, 11, 12)])
+    assert steadied(patches).std(axis=0)[5:-5].mean() < 0.2 * patches.std(axis=0).mean()
 
 
 @pytest.mark.parametrize("frames", [2, 5, 17, 40])
