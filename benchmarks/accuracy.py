@@ -1,35 +1,33 @@
-"""Measure the corpora in FOLDER, and rewrite the tables of docs/accuracy.md and docs/security.md.
+"""Measure the corpora found in FOLDERS, and print the full tables in Markdown as they come.
 
-With no option it redoes everything. The options choose rows to redo; the others stay as they are.
+docs/accuracy.md is a summary of these. Everything runs through `lipgate evaluate`'s own code.
 """
 
-import functools
-import re
-import time
-from collections.abc import Callable, Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import click
 
+from enroll_tool.admin.evaluation import open_footage
+from enroll_tool.cli.evaluate import progress_bar
 from enroll_tool.evaluation import tables
 from enroll_tool.evaluation.attacks import ATTACKS
-from enroll_tool.evaluation.cache import DEFAULT_FOLDER, Cache
+from enroll_tool.evaluation.cache import DEFAULT_FOLDER
 from enroll_tool.evaluation.conditions import CONDITIONS
-from enroll_tool.evaluation.experiment import Experiment, run
+from enroll_tool.evaluation.experiment import run
 from enroll_tool.evaluation.footage import Footage
-from enroll_tool.evaluation.manifest import read_manifest
+from enroll_tool.evaluation.manifest import Clip, read_manifest
 from enroll_tool.evaluation.methods import METHODS
 from enroll_tool.evaluation.papers.liu_cheung import LiuCheung
-from enroll_tool.evaluation.protocol import IMPOSTORS
+from enroll_tool.evaluation.protocol import IMPOSTORS, Case, accounts_of
 from enroll_tool.evaluation.summary import Summary, summarise
-from enroll_tool.evaluation.tables import NOTHING, bounded, count, percent
-from enroll_tool.evaluation.workers import start_workers
-from enroll_tool.face_models import ensure_models
+from enroll_tool.evaluation.tables import NOTHING, Table, percent
+from enroll_tool.evaluation.workers import Workers, start_workers
+from enroll_tool.face_models import ensure_face_network
 
-DOCS = Path(__file__).parents[1] / "docs"
-CORPORA = ("grid-pin", "grid-phrases", "grid-door", "biovid")
-
+ADDED_TAKES = 3
 FEATURE_SETS = ("shape", "pca", "dct", "shape+pca", "shape+dct", "pca+dct")
 ABLATIONS = {
     **{f"{names} only": LiuCheung(categories=tuple(names.split("+"))) for names in FEATURE_SETS},
@@ -53,160 +51,160 @@ PUBLISHED = {
     "pca+dct only": (5.21, 4.87, 3.48),
     "no data sharing": (9.13, 8.25, 4.93),
 }
-PUBLISHED_TSR = {"ramli": "99.6% TSR"}
-
-Cells = dict[str, str]
-
-
-def eers(summary: Summary) -> Iterable[Cells]:
-    errors = summary.sessions[1]
-    cases, fars = errors.cases, errors.far.values()
-    own = {case: percent(each.mean_eer_by_account) for case, each in cases.items()}
-    published = " / ".join(f"{eer:.2f}" for eer in PUBLISHED.get(summary.method, ()))
-    yield {
-        **{case: percent(cases[case].eer if case in cases else None) for case in IMPOSTORS},
-        "By account": tables.each_case(own),
-        "Refused": count(errors.frr),
-        "Granted": f"{sum(rate.errors for rate in fars)}/{sum(rate.trials for rate in fars)}",
-        "Published A / B / C": published or PUBLISHED_TSR.get(summary.method, NOTHING),
-    }
-
-
-def details(summary: Summary) -> Iterable[Cells]:
-    for session, errors in summary.sessions.items():
-        for case, best in errors.cases.items():
-            far = errors.far[case]
-            yield {
-                "Session": str(session),
-                "Case": case,
-                "EER %": bounded(best.eer, best.eer_interval),
-                "FA + FR at EER": f"{best.false_accepts_at_eer} + {best.false_rejects_at_eer}",
-                "FRR % at 1% FAR": percent(best.frr_at_1_percent_far),
-                "Granted": count(far),
-                "FAR %": bounded(far.rate, far.interval),
-            }
-
-
-def refusals(summary: Summary) -> Iterable[Cells]:
-    for session, errors in summary.sessions.items():
-        yield {
-            "Session": str(session),
-            "Refused": count(errors.frr),
-            "FRR %": bounded(errors.frr.rate, errors.frr.interval),
-            "Failures to enrol": f"{len(summary.failures_to_enrol)}/{summary.accounts}",
-            "Failures to acquire": f"{errors.failures_to_acquire}/{errors.clips}",
-        }
-
-
-def shipped(summary: Summary) -> Iterable[Cells]:
-    errors = summary.sessions[1]
-    granted = {f"{case} granted": errors.far.get(case) for case in IMPOSTORS}
-    yield {"Refused": count(errors.frr)} | {
-        name: count(rate) if rate else NOTHING for name, rate in granted.items()
-    }
-
-
-def findings(summary: Summary) -> Iterable[Cells]:
-    return ({"Measure": name, "%": percent(share)} for name, share in summary.findings.items())
-
-
-def as_shown(draw: Callable[[Summary], tables.Table]) -> Callable[[Summary], Iterable[Cells]]:
-    """The rows of a table that `lipgate evaluate` prints."""
-
-    def rows(summary: Summary) -> Iterable[Cells]:
-        table = draw(summary)
-        return (dict(zip(table.header, row, strict=True)) for row in table.rows)
-
-    return rows
 
 
 @dataclass(frozen=True)
-class Listing:
-    rows: Callable[[Summary], Iterable[Cells]]
-    methods: Sequence[str] = ("default",)
-    corpora: Sequence[str] = CORPORA
-    alterations: tuple[str, ...] = ()
-    page: str = "accuracy.md"
-    held_out: bool = False
-    """Only the odd-numbered accounts, which had no part in choosing the threshold's constants."""
+class Bench:
+    footage: Footage
+    workers: Workers
+    methods: Sequence[str]
+    alterations: Sequence[str]
+    sample: int | None
 
-    def labels(self, corpus: str, method: str) -> Cells:
-        return {"Corpus": corpus} | ({"Method": method} if len(self.methods) > 1 else {})
+    def measure(
+        self,
+        clips: Sequence[Clip],
+        method: str = "default",
+        alterations: Sequence[str] = (),
+        with_rosters: bool = False,
+    ) -> Summary:
+        experiment = run(
+            clips,
+            (METHODS | ABLATIONS)[method],
+            self.footage,
+            self.workers,
+            alterations,
+            self.sample,
+            with_rosters=with_rosters,
+            only_altered=bool(alterations),
+        )
+        return summarise("", method, experiment)
+
+    def alter(self, clips: Sequence[Clip], kinds: Sequence[str]) -> Summary:
+        return self.measure(clips, alterations=[n for n in self.alterations if n in kinds])
 
 
-LISTINGS = {
-    "methods": Listing(eers, list(METHODS)),
-    "held-out": Listing(shipped, held_out=True),
-    "errors": Listing(details),
-    "refusals": Listing(refusals),
-    "rosters": Listing(as_shown(tables.roster_table), corpora=("grid-door", "biovid")),
-    "ramli": Listing(findings, ["ramli"]),
-    "segmentation": Listing(findings, ["liu-cheung"], ["grid-pin"]),
-    "paper-ablations": Listing(eers, ["liu-cheung", *ABLATIONS], ["grid-pin"]),
-    "conditions": Listing(as_shown(tables.condition_table), alterations=tuple(CONDITIONS)),
-    "attacks": Listing(
-        as_shown(tables.attack_table), alterations=tuple(ATTACKS), page="security.md"
-    ),
+def trials(bench: Bench, clips: Sequence[Clip]) -> Iterator[Table]:
+    summary = bench.measure(clips, with_rosters=True)
+    yield from tables.opening_tables(summary)
+    yield from (tables.session_table(*each) for each in summary.sessions.items())
+    yield from tables.further_tables(summary)
+
+
+def added(bench: Bench, clips: Sequence[Clip]) -> Iterator[Table]:
+    """For each later session, the accounts that have clips to spare, before and after `--add`."""
+    for session in sorted({clip.session for clip in clips} - {1}):
+        tests = [clip for clip in clips if clip.role == "test" and clip.session == session]
+        training, extra = [clip for clip in clips if clip.role == "decoy"], []
+        for account in accounts_of(clips):
+            genuine = [clip for clip in tests if account.case_of(clip) is Case.GENUINE]
+            if len(genuine) > ADDED_TAKES:
+                training += account.takes
+                extra += genuine[:ADDED_TAKES]
+        if extra:
+            before = training + [clip for clip in tests if clip not in extra]
+            after = before + [replace(clip, role="add") for clip in extra]
+            summaries = {"0": bench.measure(before), str(ADDED_TAKES): bench.measure(after)}
+            yield compared(f"Takes added from session {session}", "Added", summaries)
+
+
+def takes(bench: Bench, clips: Sequence[Clip]) -> Iterator[Table]:
+    def with_only(count: int) -> list[Clip]:
+        spare = {clip for account in accounts for clip in account.takes[count:]}
+        return [clip for clip in clips if clip not in spare]
+
+    accounts = accounts_of(clips)
+    if min(len(account.takes) for account in accounts) >= 5:
+        summaries = {str(count): bench.measure(with_only(count)) for count in (3, 5)}
+        yield compared("Three takes against five", "Takes", summaries)
+
+
+def attacks(bench: Bench, clips: Sequence[Clip]) -> Iterator[Table]:
+    yield tables.attack_table(bench.alter(clips, list(ATTACKS)))
+
+
+def conditions(bench: Bench, clips: Sequence[Clip]) -> Iterator[Table]:
+    yield tables.condition_table(bench.alter(clips, list(CONDITIONS)))
+
+
+def papers(bench: Bench, clips: Sequence[Clip]) -> Iterator[Table]:
+    rows, findings = [], defaultdict(list)
+    for method in bench.methods:
+        if method in ABLATIONS and clips[0].view == "mouth":  # which has no shape features
+            continue
+        summary = bench.measure(clips, method)
+        errors = next(iter(summary.sessions.values()))
+        rows.append(
+            [
+                method,
+                tables.each_case({case: percent(each.eer) for case, each in errors.cases.items()}),
+                tables.admitted(errors.frr),
+                tables.each_case({case: tables.count(rate) for case, rate in errors.far.items()}),
+                " / ".join(f"{eer:.2f}" for eer in PUBLISHED.get(method, ())) or NOTHING,
+            ]
+        )
+        for name, share in summary.findings.items():
+            findings[name, percent(share)].append(method)
+    cases = " / ".join(IMPOSTORS)
+    header = ["Method", f"EER % {cases}", "Owners", f"Granted {cases}", "Published A / B / C"]
+    yield Table("Every method, first session", header, rows)
+    if findings:
+        rows = [[", ".join(methods), *finding] for finding, methods in findings.items()]
+        yield Table("The papers' own measures", ["Methods", "Measure", "%"], rows, labels=2)
+
+
+def compared(title: str, column: str, summaries: dict[str, Summary]) -> Table:
+    rows = []
+    for label, summary in summaries.items():
+        table = tables.admission_table(summary)
+        rows += [[label, *row, str(len(summary.failures_to_enrol))] for row in table.rows]
+    return Table(title, [column, *table.header, "Failures to enrol"], rows)
+
+
+PARTS: dict[str, Callable[[Bench, Sequence[Clip]], Iterator[Table]]] = {
+    part.__name__: part for part in (trials, added, takes, attacks, conditions, papers)
 }
 
 
-def rewrite(name: str, corpus: str, method: str, summary: Summary) -> None:
-    """Put one run's rows in place of its old ones, between the table's markers."""
-
-    def line(cells: Iterable[str]) -> str:
-        return f"| {' | '.join(cells)} |"
-
-    listing = LISTINGS[name]
-    rows = [listing.labels(corpus, method) | cells for cells in listing.rows(summary)]
-    if not rows:
-        return
-    path = DOCS / listing.page
-    page = path.read_text("utf-8")
-    place = re.search(f"<!-- table: {name} -->\n(.*?)<!-- end -->", page, re.DOTALL)
-    if not place:
-        raise click.ClickException(f"{path} has no markers for the table {name}")
-    old, lines = place[1].splitlines(), [line(rows[0]), line(["---"] * len(rows[0]))]
-    for key in ((c, m) for c in listing.corpora for m in listing.methods):
-        if key == (corpus, method):
-            lines += [line(row.values()) for row in rows]
-        else:
-            lines += [text for text in old if text.startswith(line(listing.labels(*key).values()))]
-    table = "".join(f"{text}\n" for text in lines)
-    path.write_text(page[: place.start(1)] + table + page[place.end(1) :], "utf-8")
-
-
-def odd_accounts(experiment: Experiment) -> Experiment:
-    accounts = experiment.accounts[1::2]
-    trials = [trial for trial in experiment.trials if trial.account in accounts]
-    return replace(experiment, accounts=accounts, trials=trials)
+def markdown(corpus: str, table: Table) -> str:
+    rule = ["---" if n < table.labels else "---:" for n in range(len(table.header))]
+    lines = "".join(f"| {' | '.join(row)} |\n" for row in (table.header, rule, *table.rows))
+    return f"## {corpus}: {table.title}\n\n{lines}\n{table.caption}".rstrip() + "\n"
 
 
 @click.command(help=__doc__)
-@click.argument("folder", type=click.Path(exists=True, file_okay=False, path_type=Path))
-@click.option("--table", "names", multiple=True, type=click.Choice(list(LISTINGS)))
+@click.argument(
+    "folders", nargs=-1, required=True, type=click.Path(True, file_okay=False, path_type=Path)
+)
+@click.option("--part", "parts", multiple=True, type=click.Choice(list(PARTS)))
+@click.option("--corpus", "names", multiple=True, metavar="NAME")
 @click.option("--method", "methods", multiple=True, type=click.Choice([*METHODS, *ABLATIONS]))
-@click.option("--corpus", "corpora", multiple=True, type=click.Choice(CORPORA))
+@click.option("--only", multiple=True, type=click.Choice([*ATTACKS, *CONDITIONS]))
+@click.option("--sample", type=click.IntRange(1), help="Alter only so many clips of each kind.")
 @click.option("--jobs", type=click.IntRange(1))
 @click.option("--cache", type=Path, default=DEFAULT_FOLDER, envvar="LIPGATE_CACHE")
-def main(folder, names, methods, corpora, jobs, cache):
-    footage = Footage(ensure_models(), Cache(cache))
-
-    @functools.cache
-    def measure(corpus: str, method: str, alterations: tuple[str, ...]) -> Experiment:
-        began, chosen = time.monotonic(), (METHODS | ABLATIONS)[method]
-        experiment = run(read_manifest(folder / corpus), chosen, footage, workers, alterations)
-        click.echo(f"{corpus}, {method}: {time.monotonic() - began:.0f} s", err=True)
-        return experiment
-
-    with start_workers(jobs) as workers:
-        for name in names or LISTINGS:
-            listing = LISTINGS[name]
-            for method in (each for each in listing.methods if each in methods or not methods):
-                for corpus in (each for each in listing.corpora if each in corpora or not corpora):
-                    experiment = measure(corpus, method, listing.alterations)
-                    if listing.held_out:
-                        experiment = odd_accounts(experiment)
-                    rewrite(name, corpus, method, summarise(corpus, method, experiment))
+def main(
+    folders: Sequence[Path],
+    parts: Sequence[str],
+    names: Sequence[str],
+    methods: Sequence[str],
+    only: Sequence[str],
+    sample: int | None,
+    jobs: int | None,
+    cache: Path,
+) -> None:
+    manifests = (path for folder in folders for path in sorted(folder.glob("*/clips.csv")))
+    corpora = {path.parent.name: path.parent for path in manifests}
+    if not corpora or set(names) - set(corpora):
+        raise click.UsageError(f"the corpora in those folders are: {', '.join(corpora) or 'none'}")
+    ensure_face_network()
+    with open_footage(cache) as footage, start_workers(jobs, progress_bar) as workers:
+        alterations = only or [*ATTACKS, *CONDITIONS]
+        bench = Bench(footage, workers, methods or list(METHODS), alterations, sample)
+        for part in parts or PARTS:
+            for name in names or corpora:
+                for table in PARTS[part](bench, read_manifest(corpora[name])):
+                    click.echo(markdown(name, table))
 
 
 if __name__ == "__main__":

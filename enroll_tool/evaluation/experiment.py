@@ -50,12 +50,18 @@ def run(
     workers: Workers,
     alterations: Sequence[str] = (),
     sample: int | None = None,
+    *,
     with_rosters: bool = True,
+    only_altered: bool = False,
 ) -> Experiment:
-    """With `sample`, only that many genuine clips and that many others are altered."""
+    """With `sample`, only that many genuine clips and that many others are altered.
+
+    `only_altered` leaves out the trials as recorded that no condition is to be compared with.
+    """
     condition_names = [name for name in alterations if name in conditions.CONDITIONS]
     attack_names = [name for name in alterations if name in attacks.ATTACKS]
     accounts = accounts_of(clips)
+    training = [clip for clip in clips if clip.role != "test"]
     tests = [clip for clip in clips if clip.role == "test"]
     if len(accounts) * len(tests) * (1 + len(condition_names)) > MAX_TRIALS:
         raise LipgateError(f"that is more than {MAX_TRIALS:,} trials; use fewer accounts or clips")
@@ -64,6 +70,8 @@ def run(
     passwords = {(account.person, account.phrase) for account in accounts}
     genuine = _spread([c for c in first_session if (c.person, c.phrase) in passwords], sample)
     others = _spread([c for c in first_session if (c.person, c.phrase) not in passwords], sample)
+    if only_altered:
+        tests = genuine + others if condition_names else []
 
     def acquire(title: str, probes: Sequence[Presentation]) -> dict[Presentation, str | None]:
         # A worker takes all of one clip's alterations, and decodes the clip once.
@@ -71,7 +79,7 @@ def run(
         problems = workers.map(title, partial(_acquire, method, footage), by_clip)
         return dict(zip(probes, itertools.chain(*problems), strict=True))
 
-    problems = acquire("Tracking", [Presentation(clip) for clip in clips])
+    problems = acquire("Tracking", [Presentation(clip) for clip in training + tests])
     enrolled = method.enrol(footage, accounts, workers)
     trials = _score(
         enrolled, [([Presentation(clip) for clip in tests], accounts)], problems, workers
