@@ -1,28 +1,39 @@
-from collections.abc import Iterator, Mapping
+"""`lipgate enroll`."""
+
+from collections.abc import Iterator
 from contextlib import closing
 from datetime import datetime
 from pathlib import Path
+from typing import Any, Literal
 
 import click
 
 from device.access.events import Kind
 from device.link.door import Glimpse
-from device.vision.utterance import Utterance
+from enroll_tool.admin.enrolling import AnotherPerson, Draft, Prompt, Request
 from enroll_tool.cli import push
-from enroll_tool.cli.options import DATE, FOLDER, counted, open_site, port_option, say, site_option
-from enroll_tool.cli.reports import say_behind
+from enroll_tool.cli.options import (
+    DATE,
+    FOLDER,
+    confirm,
+    counted,
+    open_site,
+    port_option,
+    say,
+    site_option,
+    yes_option,
+)
+from enroll_tool.cli.reports import say_behind, say_concerns
+from enroll_tool.cli.rule_options import change_from, rule_options
 from enroll_tool.face_models import ensure_models
-from enroll_tool.site import clip_folders, enrolling, journal, profiles
-from enroll_tool.site.enrolling import Request, Takes
-from enroll_tool.site.errors import SiteError
+from enroll_tool.site import clip_folders, journal, profiles
 from enroll_tool.site.index import User
-from enroll_tool.site.site import Site
-from enroll_tool.training.enrolment import MAX_DECOYS, MAX_TAKES, Enrolment, EnrolmentError
+from enroll_tool.site.takes import Source
+from enroll_tool.training.enrolment import MAX_DECOYS, MAX_TAKES, EnrolmentError
 from enroll_tool.usb import coach
 from enroll_tool.usb.cable import Cable
 from enroll_tool.usb.webcam import through_webcam
 
-LIVE_TAKES, LIVE_DECOYS, LIVE_ROUNDS = 5, 3, 3
 WEAK = "It gets a stricter threshold, and so more refusals; a longer phrase would do better."
 
 
@@ -30,7 +41,7 @@ WEAK = "It gets a stricter threshold, and so more refusals; a longer phrase woul
 @click.argument("name")
 @click.option("--takes", type=FOLDER, help="A folder of clips of the password, one take each.")
 @click.option("--decoys", type=FOLDER, help="Clips of the same person saying other things.")
-@click.option("--door", metavar="DOOR", help="Record through this door's camera, over the cable.")
+@click.option("--door", metavar="DOOR", help="Record through this door's camera.")
 @click.option(
     "--webcam",
     type=click.IntRange(0, 99),
@@ -42,7 +53,10 @@ WEAK = "It gets a stricter threshold, and so more refusals; a longer phrase woul
 @click.option("--words", type=click.IntRange(1, 20), help="How many words the password has.")
 @click.option("--add", is_flag=True, help="Add takes, from another day or door, to NAME's.")
 @click.option("--replace", is_flag=True, help="Enrol NAME afresh, keeping rules and history.")
+@click.option("--duress", is_flag=True, help="Enrol a second password that raises a silent alarm.")
 @click.option("--consent", type=DATE, help="The day on which NAME consented. Default: today.")
+@rule_options("--only-door")
+@yes_option
 @port_option
 @site_option
 def command(
@@ -54,9 +68,12 @@ def command(
     words: int | None,
     add: bool,
     replace: bool,
+    duress: bool,
     consent: datetime | None,
+    yes: bool,
     port: str | None,
     folder: Path,
+    **rules: Any,
 ) -> None:
     """Train NAME's profile from takes of their password, and create the site if there is none.
 
@@ -66,39 +83,32 @@ def command(
         raise click.UsageError("give one of --takes, --door and --webcam")
     if decoys and not takes:
         raise click.UsageError("--decoys goes with --takes")
-    if add and replace:
-        raise click.UsageError("give --add or --replace, not both")
-    consented = consent.date() if consent else None
-    request = Request(name, "add" if add else "replace" if replace else "new", words, consented)
-    site = open_site(folder, create=door is None and not add)
-    request.check(site)
-    passed = True
+    if add + replace + duress > 1:
+        raise click.UsageError("give only one of --add, --replace and --duress")
+    how: Literal["new", "add", "replace", "duress"]
+    how = "add" if add else "replace" if replace else "duress" if duress else "new"
+    request = Request(name, how, words, consent.date() if consent else None, change_from(rules))
+    site = open_site(folder, create=door is None and not (add or duress))
+    draft, passed = Draft(site, request), True
     if takes:
-        _keep(site, request, _train(site, request, *_from_clips(takes, decoys)))
+        _from_clips(draft, takes, decoys)
+        _keep(draft, yes)
     elif door is not None:
         with Cable(site, port) as cable:
-            passed = _at_door(site, request, cable, cable.door(site.door(door).name).name)
+            passed = _at_door(draft, yes, cable, cable.door(site.door(door).name).name)
     else:
         with closing(through_webcam(webcam or 0, ensure_models())) as glimpses:
-            passed = _at_desk(site, request, glimpses)
+            passed = _at_desk(draft, yes, glimpses)
     say_behind(site)
     raise SystemExit(0 if passed else 1)
 
 
-def _from_clips(take_folder: Path, decoy_folder: Path | None) -> tuple[Takes, Takes]:
-    take_clips = _clips_in(take_folder, MAX_TAKES)
-    clips = take_clips + (_clips_in(decoy_folder, MAX_DECOYS) if decoy_folder else [])
-    takes: dict[str, Utterance] = {}
-    decoys: dict[str, Utterance] = {}
-    for done, (clip, take) in enumerate(
-        zip(clips, clip_folders.track(clips, ensure_models()), strict=True), 1
-    ):
-        if isinstance(take, str):
-            say(f"[{done}/{len(clips)}] {clip}: left out: {take}")
-        else:
-            say(f"[{done}/{len(clips)}] {clip}: {take.duration:.1f} s")
-            (takes if done <= len(take_clips) else decoys)[str(clip)] = take
-    return takes, decoys
+def _from_clips(draft: Draft, takes: Path, decoys: Path | None) -> None:
+    clips = _clips_in(takes, MAX_TAKES), _clips_in(decoys, MAX_DECOYS) if decoys else []
+    for news in draft.add_clips(*clips):
+        outcome = f"left out: {news.problem}" if news.problem else f"{news.seconds:.1f} s"
+        say(f"[{news.done}/{news.of}] {news.path}: {outcome}")
+    _train(draft)
 
 
 def _clips_in(folder: Path, limit: int) -> list[Path]:
@@ -108,11 +118,15 @@ def _clips_in(folder: Path, limit: int) -> list[Path]:
     return clips
 
 
-def _at_door(site: Site, request: Request, cable: Cable, door: str) -> bool:
+def _at_door(draft: Draft, yes: bool, cable: Cable, door: str) -> bool:
+    site = draft.site
     say("The door's light and buzzer give the cue. It will not open during the takes.")
-    enrolment = _record(site, request, coach.through_door(cable))
-    user = _keep(site, request, enrolment)
+    _record(draft, coach.through_door(cable), Source.DOOR, door)
+    user = _keep(draft, yes)
     push.by_cable(site, cable, door)
+    if obstacle := draft.obstacle_to_trial(door):
+        say(f"There is no trial, since {obstacle}. {user.name} is enrolled.")
+        return True
     say("Now a real attempt, which opens the door: wait for the cue, and say the password.")
     verdict = coach.next_verdict(cable, journal.cursor(site, site.door(door)))
     if verdict is None:
@@ -121,67 +135,70 @@ def _at_door(site: Site, request: Request, cable: Cable, door: str) -> bool:
     return _say_trial(user, verdict.kind is Kind.GRANT and verdict.user == user.id, verdict.reason)
 
 
-def _at_desk(site: Site, request: Request, glimpses: Iterator[Glimpse]) -> bool:
-    user = _keep(site, request, _record(site, request, glimpses))
-    matcher = profiles.matcher(site)
-    say("Now a trial: say the password once more.")
+def _at_desk(draft: Draft, yes: bool, glimpses: Iterator[Glimpse]) -> bool:
+    _record(draft, glimpses, Source.WEBCAM)
+    user, duress = _keep(draft, yes), draft.request.how == "duress"
+    matcher = profiles.matcher(draft.site)
+    say(f"Now a trial: say the {'duress ' * duress}password once more.")
     verdict = matcher.judge(coach.next_take(glimpses, say))
+    if verdict.user == user.id and verdict.duress != duress:
+        return _say_trial(user, False, "it was taken for their other password")
     return _say_trial(user, verdict.user == user.id, verdict.reason)
 
 
-def _record(site: Site, request: Request, glimpses: Iterator[Glimpse]) -> Enrolment:
+def _record(
+    draft: Draft, glimpses: Iterator[Glimpse], source: Source, door: str | None = None
+) -> None:
     """Ask for takes and decoys, and for new ones in the place of any that spoil the training."""
-    takes: dict[str, Utterance] = {}
-    decoys: dict[str, Utterance] = {}
-    wishes = (
-        (takes, "Take", LIVE_TAKES, "say the password"),
-        (decoys, "Decoy", LIVE_DECOYS, "now say something else, of about the same length"),
-    )
-    rounds_left = LIVE_ROUNDS
     while True:
-        rounds_left -= 1
-        for kept, noun, wanted, what in wishes:
-            for number in range(1, wanted + 1):
-                if (label := f"{noun.lower()} {number}") not in kept:
-                    say(f"{noun} {number} of {wanted}: {what}.")
-                    kept[label] = coach.next_take(glimpses, say)
+        while prompt := draft.next_prompt():
+            say(f"{prompt.label.capitalize()} of {prompt.of}: {_wish(draft, prompt)}.")
+            draft.add(prompt, coach.next_take(glimpses, say), source, door)
         try:
-            return _train(site, request, takes, decoys)
-        except EnrolmentError as error:
-            spoilt = takes.keys() & error.rejected.keys()
-            if not (rounds_left and spoilt):
+            return _train(draft)
+        except EnrolmentError:
+            if not draft.ask_again():
                 raise
-            for label in spoilt:
-                del takes[label]
 
 
-def _train(site: Site, request: Request, takes: Takes, decoys: Takes) -> Enrolment:
+def _wish(draft: Draft, prompt: Prompt) -> str:
+    if prompt.kind == "decoy":
+        return "now say something else, of about the same length"
+    return "say the duress password" if draft.request.how == "duress" else "say the password"
+
+
+def _train(draft: Draft) -> None:
     say("Training...")
     try:
-        enrolment = enrolling.train(site, request, takes, decoys)
-    except EnrolmentError as error:
-        _say_rejected(error.rejected)
-        raise
-    _say_rejected(enrolment.rejected)
-    if not takes.keys() & enrolment.takes.keys():
-        raise SiteError("none of the new takes can be used, so nothing is changed")
-    return enrolment
+        draft.train()
+    finally:
+        for label, why in draft.rejected.items():
+            say(f"{label}: left out: {why}")
 
 
-def _say_rejected(rejected: Mapping[str, str]) -> None:
-    for label, why in rejected.items():
-        say(f"{label}: left out: {why}")
-
-
-def _keep(site: Site, request: Request, enrolment: Enrolment) -> User:
-    user = enrolling.keep(site, request, enrolment)
-    material = (
-        f"{counted(len(enrolment.takes), 'take')} and {counted(len(enrolment.decoys), 'decoy')}"
-    )
-    say(f"Enrolled {user.name} from {material}, with consent dated {user.consented}.")
-    say(f"Password strength: {enrolment.strength}. {WEAK * (enrolment.strength == 'weak')}".strip())
-    if site.doors and user.doors is None:
+def _keep(draft: Draft, yes: bool) -> User:
+    try:
+        user = draft.keep()
+    except AnotherPerson as doubt:
+        confirm(f"{str(doubt)[0].upper()}{str(doubt)[1:]}, whose access they would get", yes)
+        user = draft.keep(another_person=True)
+    enrolment, site = draft.enrolment, draft.site
+    assert enrolment
+    if draft.request.how == "duress":
+        say(
+            f"Enrolled {user.name}'s duress password from {counted(len(enrolment.duress), 'take')}."
+        )
+    else:
+        takes, decoys = len(enrolment.takes), len(enrolment.decoys)
+        material = f"{counted(takes, 'take')} and {counted(decoys, 'decoy')}"
+        say(f"Enrolled {user.name} from {material}, with consent dated {user.consented}.")
+        weak = WEAK * (enrolment.strength == "weak")
+        say(f"Password strength: {enrolment.strength}. {weak}".strip())
+    if draft.drops_duress:
+        say(f"{user.name}'s duress password went with the old one; --duress enrols another.")
+    if site.doors and site.doors_of(user) is None and not user.groups:
         say(f"{user.name} may use every door; `lipgate users set --door` narrows that.")
+    say_concerns([user])
     return user
 
 

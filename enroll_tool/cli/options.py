@@ -4,18 +4,20 @@ import os
 import sys
 import unicodedata
 from collections.abc import Iterable, Sequence
+from functools import partial
 from pathlib import Path
 
 import click
 from platformdirs import user_data_path
 
+from enroll_tool.admin import upkeep
+from enroll_tool.admin.upkeep import MIN_TYPED_PASSPHRASE
 from enroll_tool.site.errors import SiteError
 from enroll_tool.site.names import printable
 from enroll_tool.site.site import Site
 from enroll_tool.site.vault import holds_site
 
 PASSPHRASE = "LIPGATE_PASSPHRASE"
-MIN_TYPED_PASSPHRASE = 12
 FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 DATE = click.DateTime(["%Y-%m-%d"])
 
@@ -38,6 +40,7 @@ site_option = click.option(
 port_option = click.option(
     "--port", envvar="LIPGATE_PORT", help="The door's serial port, if it is not found by itself."
 )
+yes_option = click.option("--yes", "-y", is_flag=True, help="Go on without asking.")
 
 
 def writable(context: click.Context, option: click.Parameter, path: Path | None) -> Path | None:
@@ -51,38 +54,47 @@ def writable(context: click.Context, option: click.Parameter, path: Path | None)
 
 def open_site(folder: Path, create: bool = False) -> Site:
     if holds_site(folder):
-        return Site.open(folder, passphrase())
-    if not create:
+        site = Site.open(folder, passphrase())
+    elif create:
+        site = upkeep.new_site(folder, new_passphrase(PASSPHRASE))
+        say(f"Creating a new site in {folder}, in the time zone {site.index.time_zone}.", err=True)
+    else:
         raise SiteError(f"there is no site in {folder}; `lipgate enroll` creates one")
-    from tzlocal import get_localzone_name
-
-    try:
-        zone = get_localzone_name() or "UTC"
-    except LookupError:  # TZ holds a rule and not a name
-        zone = "UTC"
-    site = Site.new(folder, new_passphrase(PASSPHRASE), zone)
-    say(f"Creating a new site in {folder}, in the time zone {zone}.", err=True)
+    site.notify = partial(say, err=True)
     return site
 
 
 def passphrase() -> str:
-    return os.environ.get(PASSPHRASE) or _ask("Site passphrase", PASSPHRASE)
+    return os.environ.get(PASSPHRASE) or ask_secret("Site passphrase", PASSPHRASE)
 
 
 def new_passphrase(variable: str) -> str:
     if given := os.environ.get(variable):
         return given
     while True:
-        typed = _ask("New site passphrase", variable, twice=True)
+        typed = ask_secret("New site passphrase", variable, twice=True)
         if len(typed) >= MIN_TYPED_PASSPHRASE:
             return typed
         say(f"It guards every door: use at least {MIN_TYPED_PASSPHRASE} characters.", err=True)
 
 
-def _ask(prompt: str, variable: str, twice: bool = False) -> str:
+def ask_secret(prompt: str, variable: str, twice: bool = False) -> str:
     if not sys.stdin.isatty():
-        raise SiteError(f"there is no terminal to ask for the passphrase at; set {variable}")
+        raise SiteError(f"there is no terminal to ask for the {prompt.lower()} at; set {variable}")
     return click.prompt(prompt, hide_input=True, confirmation_prompt=twice, err=True)
+
+
+def at_terminal() -> bool:
+    """Whether a person would see a question. A script that captures the output must never wait."""
+    return sys.stdin.isatty() and sys.stdout.isatty()
+
+
+def confirm(consequence: str, yes: bool) -> None:
+    """Go on only with `--yes`, or if someone at the terminal agrees."""
+    if not yes:
+        if not at_terminal():
+            raise SiteError(f"{consequence}. Nothing is changed; --yes goes on regardless")
+        click.confirm(printable(f"{consequence}. Go on?"), abort=True)
 
 
 def say(line: str, err: bool = False) -> None:

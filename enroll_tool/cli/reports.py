@@ -1,11 +1,21 @@
-"""What several commands say about the state of the doors."""
+"""What several commands say about the state of doors and people."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
+from enroll_tool.admin import concerns
+from enroll_tool.admin.people import Outcome
 from enroll_tool.cli.options import counted, say
-from enroll_tool.site.index import PairedDoor
+from enroll_tool.site.index import User
+from enroll_tool.site.paired_door import PairedDoor
 from enroll_tool.site.site import Site, by_name
 from enroll_tool.usb.standing import is_behind, unwanted
+
+MAX_LISTED = 10
+
+
+def listed(users: Sequence[User]) -> str:
+    more = f" and {len(users) - MAX_LISTED:,} more" if len(users) > MAX_LISTED else ""
+    return ", ".join(user.name for user in users[:MAX_LISTED]) + more or "nobody"
 
 
 def names_of(site: Site, ids: Iterable[str]) -> str:
@@ -26,6 +36,22 @@ def state_of(site: Site, door: PairedDoor) -> str:
 def say_behind(site: Site) -> None:
     if behind := [door.name for door in site.doors if is_behind(site, door)]:
         say(f"Doors that need `lipgate push`: {', '.join(behind)}.")
+
+
+def say_outcome(outcome: Outcome) -> None:
+    if outcome.reached:
+        say(f"Told at once: {', '.join(outcome.reached)}.")
+    if outcome.unreached:
+        say(f"Still admitted until you push: {', '.join(outcome.unreached)}.")
+
+
+def say_concerns(users: Iterable[User]) -> None:
+    concerned: dict[concerns.Concern, list[User]] = {}
+    for user in users:
+        for concern in concerns.of(user):
+            concerned.setdefault(concern, []).append(user)
+    for concern, who in concerned.items():
+        say(f"{listed(who)}: {concern.problem}. To mend: {concern.remedy}.", err=True)
 
 
 def say_barred(site: Site) -> None:

@@ -1,13 +1,14 @@
+"""`lipgate site`."""
+
 from pathlib import Path
 
 import click
 
-from device.access.roster import zone_named
+from enroll_tool.admin import upkeep
 from enroll_tool.cli.options import counted, new_passphrase, open_site, say, site_option
 from enroll_tool.cli.options import passphrase as ask_passphrase
 from enroll_tool.cli.reports import say_behind
 from enroll_tool.site import backup as backups
-from enroll_tool.site.errors import SiteError
 from enroll_tool.site.site import Site
 
 
@@ -26,9 +27,7 @@ def command(context: click.Context, folder: Path) -> None:
 @site_option
 def key(folder: Path) -> None:
     """Print the public key that pairs a door at install. Creates the site if there is none."""
-    site = open_site(folder, create=True)
-    site.save()
-    say(site.index.key.public.to_text("site"))
+    say(upkeep.public_key(open_site(folder, create=True)))
 
 
 @command.command("time-zone")
@@ -37,8 +36,7 @@ def key(folder: Path) -> None:
 def time_zone(zone: str, folder: Path) -> None:
     """Set the ZONE of schedules and logs, such as Europe/Paris."""
     site = open_site(folder)
-    with site.edit() as index:
-        index.time_zone = zone_named(zone).key
+    upkeep.set_time_zone(site, zone)
     _describe(site)
     say_behind(site)
 
@@ -48,9 +46,7 @@ def time_zone(zone: str, folder: Path) -> None:
 @site_option
 def backup(file: Path, folder: Path) -> None:
     """Write the whole site to a new FILE, encrypted under its passphrase."""
-    if file.exists():
-        raise SiteError(f"{file} exists already")
-    backups.back_up(open_site(folder), file)
+    upkeep.back_up(open_site(folder), file)
     say(f"Backed up to {file}.")
 
 
@@ -78,8 +74,17 @@ def rekey(folder: Path) -> None:
 @site_option
 def passphrase(folder: Path) -> None:
     """Change the passphrase, to one typed here or given in LIPGATE_NEW_PASSPHRASE."""
-    open_site(folder).change_passphrase(new_passphrase("LIPGATE_NEW_PASSPHRASE"))
+    upkeep.change_passphrase(open_site(folder), new_passphrase("LIPGATE_NEW_PASSPHRASE"))
     say("Changed. Older backups still open with the old passphrase.")
+
+
+@command.command()
+@click.argument("group")
+@site_option
+def share(group: str, folder: Path) -> None:
+    """Let the Unix accounts in GROUP use the site's folder. They need the passphrase too."""
+    upkeep.share(open_site(folder), group)
+    say(f"The accounts in {group} can use {folder}, if they can reach the folder that it is in.")
 
 
 def _describe(site: Site) -> None:

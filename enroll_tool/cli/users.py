@@ -1,24 +1,46 @@
+"""`lipgate users`."""
+
 import json
-from collections.abc import Callable
-from dataclasses import replace
-from datetime import date
+import os
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
 import click
 
-from device.access.schedule import Schedule
-from device.errors import LipgateError
-from enroll_tool.cli.options import counted, open_site, say, say_table, site_option
-from enroll_tool.cli.reports import say_behind
+from device.access.calendar import Moment
+from device.access.credentials import CodeHash, EntryMethod
+from enroll_tool.admin import admission, facts, people
+from enroll_tool.admin.changes import KEEP, Change
+from enroll_tool.cli.options import (
+    ask_secret,
+    at_terminal,
+    confirm,
+    counted,
+    open_site,
+    say,
+    say_table,
+    site_option,
+    yes_option,
+)
+from enroll_tool.cli.reports import say_behind, say_concerns, say_outcome
+from enroll_tool.cli.rule_options import change_from, rule_options
 from enroll_tool.site.errors import SiteError
 from enroll_tool.site.index import User
-from enroll_tool.site.names import tidy
 from enroll_tool.site.site import Site, by_name
 
-MAX_CARD = 2**19 - 1
-RULES = ("schedule", "valid_from", "valid_until", "unlock_seconds")
+CODE = "LIPGATE_CODE"
+COPYABLE = "Card numbers are easily copied: whoever copies theirs is let in as they are."
 json_option = click.option("--json", "as_json", is_flag=True, help="One JSON object a user.")
+names_argument = click.argument("names", nargs=-1, required=True, metavar="NAME...")
+entry_option = click.option(
+    "--entry",
+    type=click.Choice([method.value for method in EntryMethod]),
+    help="How they come in. By card, no biometric data is kept, but cards are easily copied.",
+)
+code_option = click.option(
+    "--code", is_flag=True, help=f"Ask for their keypad code, or take it from {CODE}."
+)
 
 
 @click.group(invoke_without_command=True)
@@ -26,7 +48,7 @@ json_option = click.option("--json", "as_json", is_flag=True, help="One JSON obj
 @site_option
 @click.pass_context
 def command(context: click.Context, as_json: bool, folder: Path) -> None:
-    """List and remove users, and set their rules. Doors learn of changes at the next push."""
+    """List, add and remove users, and set their rules. Doors learn of changes at the next push."""
     if not context.invoked_subcommand:
         context.forward(list_users)
 
@@ -40,163 +62,205 @@ def list_users(as_json: bool, folder: Path) -> None:
     users = by_name(site.users.values())
     if as_json:
         for user in users:
-            click.echo(json.dumps(_facts(user)))
+            click.echo(json.dumps(facts.of(user)))
     elif users:
         _say_users(site, users)
     else:
         say("Nobody is enrolled.")
 
 
-def _setting(*flags: str, parse: Callable[[str], object], **details: str) -> Callable[..., Any]:
-    """An option that gives () when absent and (value,) when present, where `none` clears it."""
-
-    def convert(_: click.Context, __: click.Parameter, text: str | None) -> tuple[object, ...]:
-        try:
-            return () if text is None else (None if text.lower() == "none" else parse(text),)
-        except ValueError:
-            raise click.BadParameter(f"{text!r} is not a {details['metavar']}") from None
-
-    return click.option(*flags, callback=convert, metavar=details["metavar"], help=details["help"])
+@command.command()
+@click.argument("name")
+@rule_options()
+@entry_option
+@code_option
+@site_option
+def add(name: str, entry: str | None, code: bool, folder: Path, **rules: Any) -> None:
+    """Add someone who will enrol later, or who comes in by card."""
+    change_from(rules)
+    site = open_site(folder, create=True)
+    needs_code = code or entry == EntryMethod.CARD_AND_CODE
+    user = people.add(site, name, change_from(rules, **_way_in(entry, needs_code)))
+    _say_users(site, [user])
+    if entry == EntryMethod.CARD:
+        say(COPYABLE)
+    elif not user.has_way_in:
+        say(f"{user.name} can come in after `lipgate enroll`.")
 
 
 @command.command("set")
-@click.argument("name")
-@_setting(
-    "--schedule",
-    parse=Schedule.parse,
-    metavar="HOURS",
-    help="Like 'mon-fri 08:00-18:00; sat 09:00-13:00', in the site's time zone.",
-)
-@_setting("--from", "valid_from", parse=date.fromisoformat, metavar="YYYY-MM-DD", help="First day.")
-@_setting(
-    "--until", "valid_until", parse=date.fromisoformat, metavar="YYYY-MM-DD", help="Last day."
-)
-@_setting("--unlock-seconds", parse=float, metavar="NUMBER", help="For someone who needs longer.")
-@_setting("--card", parse=int, metavar="NUMBER", help="Their card number at an OSDP panel.")
-@click.option("--door", "doors", multiple=True, help="Only this door; repeat it for several.")
-@click.option("--all-doors", is_flag=True, help="Every door, including those paired later.")
+@names_argument
+@rule_options()
 @click.option("--suspend", is_flag=True, help="Keep them out, and keep their profile.")
 @click.option("--resume", is_flag=True, help="Lift a suspension, also one for wrong passwords.")
 @click.option("--rename", metavar="NAME", help="Their new name.")
+@entry_option
+@code_option
+@click.option("--no-duress", is_flag=True, help="Erase their duress password.")
+@yes_option
 @site_option
 def set_rules(
-    name: str,
-    doors: tuple[str, ...],
-    all_doors: bool,
+    names: tuple[str, ...],
     suspend: bool,
     resume: bool,
     rename: str | None,
+    entry: str | None,
+    code: bool,
+    no_duress: bool,
+    yes: bool,
     folder: Path,
-    card: tuple[int | None, ...],
-    **rules: tuple[Any, ...],
+    **rules: Any,
 ) -> None:
-    """Set when and where NAME may come in. The value `none` lifts a limit."""
-    if (suspend and resume) or (doors and all_doors):
+    """Set when, where and how each NAME may come in. The value `none` lifts a limit.
+
+    Groups add up, and a person's own limits narrow them.
+    """
+    if suspend and resume:
         raise click.UsageError("those options contradict each other")
     site = open_site(folder)
-    with site.edit():
-        user = site.user(name)
-        user.rules = replace(
-            user.rules, **{rule: given[0] for rule, given in rules.items() if given}
-        )
-        if suspend:
-            user.rules = replace(user.rules, suspended=True)
-        if resume:
-            user.rules = user.rules.resumed()
-        if doors or all_doors:
-            user.doors = frozenset(site.door(door).name for door in doors) or None
-        if card:
-            user.card = _free_card(site, user, *card)
-        if rename is not None:
-            if (other := site.find_user(rename)) and other is not user:
-                raise SiteError(f"there is already a user named {other.name}")
-            user.name = tidy(rename)
-    _say_users(site, [user])
+    users = people.named(site, names)
+    change = change_from(
+        rules,
+        suspended=suspend if suspend or resume else KEEP,
+        name=KEEP if rename is None else rename,
+        **_way_in(entry, code),
+    )
+    if losers := people.losing_profiles(users, change):
+        whose = ", ".join(user.name for user in losers)
+        confirm(f"That erases the profile and takes of {whose}", yes)
+    if no_duress:
+        from enroll_tool.admin import enrolling  # numpy would slow every other subcommand
+
+        for user in users:
+            enrolling.forget_duress(site, user.name)
+    outcome = people.change(site, names, change, erase=bool(losers))
+    _say_users(site, outcome.users)
+    if entry == EntryMethod.CARD:
+        say(COPYABLE)
+    say_outcome(outcome)
     say_behind(site)
 
 
 @command.command()
-@click.argument("name")
+@names_argument
+@yes_option
 @site_option
-def remove(name: str, folder: Path) -> None:
-    """Erase NAME's profile and takes, and name the doors that still admit them."""
+def remove(names: tuple[str, ...], yes: bool, folder: Path) -> None:
+    """Erase each NAME's profile and takes, and tell the doors that can be reached.
+
+    At a terminal it asks first, and offers to suspend them instead.
+    """
     site = open_site(folder)
-    name = site.user(name).name
-    doors = site.remove_user(name)
-    say(f"Erased {name}'s profile and takes. Backups made before now still hold them.")
-    if doors:
-        say(f"Still admitted until you push: {', '.join(door.name for door in doors)}.")
+    users = people.named(site, names)
+    answer = "remove" if yes or not at_terminal() else _ask_about_removal(users)
+    if answer == "suspend":
+        outcome = people.change(site, names, Change(suspended=True))
+        say(f"Suspended {', '.join(user.name for user in users)}; `users set --resume` lifts it.")
+    else:
+        outcome = people.remove(site, [user.id for user in users])
+        for user in outcome.users:
+            what = "profile and takes" if user.training else "record"
+            say(f"Erased {user.name}'s {what}. Backups made before now still hold them.")
+            say(f"The log now shows {user.name} as {user.id}.")
+    say_outcome(outcome)
+
+
+def _ask_about_removal(users: list[User]) -> str:
+    for user in users:
+        say(f"Removal erases {user.name} for good; the log will show only the ID {user.id}.")
+    say("A suspension keeps them out too, and can be lifted.")
+    while True:
+        typed = click.prompt("Remove, suspend or cancel? [r/s/C]", "", show_default=False)
+        match typed.strip().lower():
+            case "r" | "remove" | "y" | "yes":
+                return "remove"
+            case "s" | "suspend":
+                return "suspend"
+            case "" | "c" | "cancel" | "n" | "no":
+                raise click.Abort
+
+
+@command.command()
+@click.argument("name")
+@click.option("--door", help="Default: each door.")
+@click.option("--at", metavar="TIME", help="Like '2031-05-20 18:30', or 18:30 today. Default: now.")
+@site_option
+def why(name: str, door: str | None, at: str | None, folder: Path) -> None:
+    """Explain whether NAME would be admitted, by the rules as they now stand.
+
+    The exit status is 1 if no door that was asked about would admit them.
+    """
+    from enroll_tool.usb.standing import is_behind
+
+    site = open_site(folder)
+    user, local = site.user(name), _local_time(site, at)
+    admitted = False
+    doors = [site.door(door)] if door else site.doors
+    for each in (*doors,) or (None,):
+        answer = admission.why(site, user, each, local)
+        admitted |= answer.refusal is None
+        verdict = f"refused ({answer.refusal})" if answer.refusal else "admitted"
+        where = f" at {each.name}" if each else ""
+        say(f"{user.name}{where}, {local:%a %Y-%m-%d %H:%M}: {verdict}.")
+        for reason in answer.reasons:
+            say(f"  {reason}")
+        if each and is_behind(site, each):
+            say(f"  {each.name} is behind, and may answer otherwise until `lipgate push`.")
+    raise SystemExit(0 if admitted else 1)
+
+
+def _local_time(site: Site, text: str | None) -> datetime:
+    now = admission.local_now(site)
+    if text is None:
+        return now
+    moment = Moment.parse(f"{now.date()} {text}" if ":" in text[:3] else text)
+    if moment.time_of_day is None:
+        raise click.UsageError(f"give a time of day too, like '{moment} 18:30'")
+    return moment.start
 
 
 @command.command()
 @click.argument("names", nargs=-1)
 @site_option
 def retrain(names: tuple[str, ...], folder: Path) -> None:
-    """Train NAMES (default: everyone) again from their stored takes, as after an upgrade."""
-    from enroll_tool.site import enrolling  # numpy would slow every other subcommand
+    """Train NAMES (default: everyone) again from their stored takes."""
+    from enroll_tool.admin import enrolling
 
     site, failures = open_site(folder), 0
-    for user in [*map(site.user, names)] or by_name(site.users.values()):
-        try:
-            say(f"{user.name}: retrained; {enrolling.retrain(site, user.name).strength} password.")
-        except LipgateError as error:
-            say(f"{user.name}: left as it was: {error}", err=True)
+    for result in enrolling.retrain(site, names):
+        if result.enrolment:
+            say(f"{result.user.name}: retrained; {result.enrolment.strength} password.")
+        else:
+            say(f"{result.user.name}: left as it was: {result.failure}", err=True)
             failures += 1
     say_behind(site)
     if failures:
         raise SiteError(f"{counted(failures, 'user')} must be enrolled afresh, with --replace")
 
 
-def _free_card(site: Site, user: User, card: int | None = None) -> int | None:
-    if card is None:
-        return None
-    if not 1 <= card <= MAX_CARD:
-        raise SiteError(f"a card number is 1 to {MAX_CARD}")
-    for other in site.users.values():
-        if other.card == card and other is not user:
-            raise SiteError(f"card {card} is already {other.name}'s")
-    return card
-
-
-def _facts(user: User) -> dict[str, object]:
-    rules = user.rules.to_json()
+def _way_in(entry: str | None, code: bool) -> dict[str, Any]:
+    """A code is never an argument, which the shell's history and other accounts could read."""
     return {
-        "user": user.name,
-        "id": user.id,
-        "consented": user.consented.isoformat(),
-        "takes": user.training.takes,
-        "strength": user.training.strength,
-        "doors": None if user.doors is None else sorted(user.doors),
-        "card": user.card,
-        **{rule: rules[rule] for rule in (*RULES, "suspended")},
+        "method": EntryMethod(entry) if entry else KEEP,
+        "code": CodeHash.of(os.environ.get(CODE) or ask_secret("Keypad code", CODE, twice=True))
+        if code
+        else KEEP,
     }
 
 
 def _say_users(site: Site, users: list[User]) -> None:
-    barred, doors = site.barred(), site.doors
-
     def row(user: User) -> list[str]:
-        rules = user.rules
-        stopped = ", ".join(door.name for door in doors if user.id in door.suspended)
-        notes = [
-            user.id in barred and "removed, as a door remembers",
-            rules.suspended and "suspended",
-            stopped and f"suspended by {stopped}",
-            rules.schedule and str(rules.schedule),
-            rules.valid_from and f"from {rules.valid_from}",
-            rules.valid_until and f"until {rules.valid_until}",
-            rules.unlock_seconds and f"unlocks for {rules.unlock_seconds:g} s",
-            user.card and f"card {user.card}",
-        ]
-        where = "all" if user.doors is None else ", ".join(sorted(user.doors)) or "none"
-        training, limits = user.training, ", ".join(str(note) for note in notes if note)
+        training, doors, usage = user.training, site.doors_of(user), user.usage
         return [
             user.name,
-            str(training.takes),
-            training.strength,
-            str(user.consented),
-            where,
-            limits,
+            str(training.takes) if training else "-",
+            training.strength if training else "-",
+            str(user.consented or "-"),
+            "all" if doors is None else ", ".join(sorted(doors)) or "none",
+            f"{usage.refusals} of {len(usage.recent)}" if usage.recent else "-",
+            ", ".join(facts.notes(site, user)),
         ]
 
-    say_table(["NAME", "TAKES", "PASSWORD", "CONSENT", "DOORS", "RULES"], map(row, users))
+    heading = ["NAME", "TAKES", "PASSWORD", "CONSENT", "DOORS", "REFUSED", "RULES"]
+    say_table(heading, map(row, users))
+    say_concerns(users)

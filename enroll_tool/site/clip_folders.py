@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
-from device.sim.clips import VIDEO_SUFFIXES, ClipError
+from device.sim.clips import ClipError, is_clip
 from device.vision.utterance import Utterance
 from enroll_tool.recording import record_clip
 from enroll_tool.site.errors import SiteError
@@ -18,9 +18,9 @@ MAX_WORKERS = 4
 def list_clips(folder: Path, limit: int) -> tuple[list[Path], list[Path]]:
     """The clips, and whatever else is there apart from hidden files."""
     paths = sorted(path for path in folder.iterdir() if not path.name.startswith("."))
-    clips = [path for path in paths if path.suffix.lower() in VIDEO_SUFFIXES and not path.is_dir()]
+    clips = [path for path in paths if not path.is_dir() and is_clip(path)]
     if not clips:
-        raise SiteError(f"{folder} holds no clips ({', '.join(sorted(VIDEO_SUFFIXES))})")
+        raise SiteError(f"{folder} holds no clips")
     if len(clips) > limit:
         raise SiteError(f"{folder} holds {len(clips)} clips, and the limit is {limit}")
     return clips, [path for path in paths if path not in clips]

@@ -1,6 +1,7 @@
-"""Names of people and doors. They may be in any script, and never become paths."""
+"""Names of people, groups and doors. They may be in any script, and never become paths."""
 
 import unicodedata
+from functools import lru_cache
 
 from enroll_tool.site.errors import SiteError
 
@@ -19,6 +20,7 @@ def tidy(name: str) -> str:
     return name
 
 
+@lru_cache(maxsize=4096)
 def folded(name: str) -> str:
     """Equal for names that a reader would take to be the same."""
     return unicodedata.normalize("NFKC", " ".join(name.split())).casefold()

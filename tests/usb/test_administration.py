@@ -4,7 +4,7 @@ import csv
 import json
 import shutil
 from contextlib import suppress
-from datetime import UTC, date, datetime
+from datetime import UTC, datetime
 
 import click
 import pytest
@@ -196,7 +196,7 @@ def test_rules_card_and_time_zone_reach_the_door(laptop, front):
     laptop("push", *front.port)
     ada = front.roster.members[0]
     assert (front.roster.time_zone, ada.card, ada.rules.unlock_seconds) == ("Asia/Tokyo", 77, 15)
-    assert (ada.rules.valid_from, ada.rules.valid_until) == (date(2031, 1, 1), date(2031, 6, 30))
+    assert (str(ada.rules.valid_from), str(ada.rules.valid_until)) == ("2031-01-01", "2031-06-30")
     assert ada.rules.refusal(datetime(2031, 1, 4, 10)) == "suspended"
     assert "already ada's" in laptop("users", "set", "bo", "--card", 77, status=2)
 

@@ -11,8 +11,8 @@ from device.link.door import Glimpse
 from device.link.errors import LinkError
 from device.vision.frame import Frame
 from device.vision.phase import Phase, Problem
+from enroll_tool.admin import enrolling
 from enroll_tool.drawn_faces import PEOPLE, perform, photo, write_clip
-from enroll_tool.site import enrolling
 from enroll_tool.usb import coach, webcam
 from tests.usb.clips import OTHER_PHRASES, PASSWORD, clip, takes
 from tests.usb.support import snapshot
@@ -82,7 +82,7 @@ def test_nobody_is_replaced_doubled_or_half_enrolled(laptop, ada, tmp_path, monk
     def interrupt(*_):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(enrolling, "User", interrupt)
+    monkeypatch.setattr(enrolling.changes, "put", interrupt)
     assert "Aborted" in laptop("enroll", "bo", "--takes", bo, status=1)
     assert snapshot(laptop.folder) == before
 
@@ -113,7 +113,7 @@ def test_retraining_mends_old_profiles_and_names_those_that_it_cannot(laptop, ad
         user = site.user("ada")
         user.training = replace(user.training, profile=site.vault.put(b"of another version"))
     attempt = clip(tmp_path, take=9)
-    assert "lipgate users retrain" in laptop("verify", attempt, status=2)
+    assert "Retraining ada" in laptop("verify", attempt)
     laptop.add("abe", material=b"not a track")
     output = laptop("users", "retrain", status=2)
     assert "abe: left as it was" in output

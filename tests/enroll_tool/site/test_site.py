@@ -12,6 +12,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from device.errors import LipgateError
 from enroll_tool.cli import options
 from enroll_tool.site import backup, names
 from enroll_tool.site.errors import SiteError
@@ -43,7 +44,7 @@ def test_passphrases(laptop, monkeypatch):
 
 def test_a_short_typed_passphrase_is_asked_for_again(monkeypatch):
     typed = iter(["short", "long enough by far"])
-    monkeypatch.setattr(options, "_ask", lambda *_, **__: next(typed))
+    monkeypatch.setattr(options, "ask_secret", lambda *_, **__: next(typed))
     assert options.new_passphrase("NOT_SET") == "long enough by far"
 
 
@@ -67,15 +68,16 @@ def test_any_damaged_or_missing_file_is_named(laptop, tmp_path, damage):
             path.write_bytes(damage(content)) if damage else path.unlink()
             assert str(path) in laptop("site", status=2)
             assert str(path) in laptop("site", "backup", tmp_path / "backup", status=2)
+            assert not (tmp_path / "backup").exists()
             path.write_bytes(content)
     assert "All 3 files intact" in laptop("site")
 
 
 @settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
-@given(st.sampled_from([b"", b"LIPGATEI\x01", b"LIPGATEI\x02"]), st.binary(max_size=80))
+@given(st.sampled_from([b"", b"LIPGATEI\x01", b"LIPGATEI\x03"]), st.binary(max_size=80))
 def test_any_index_with_a_right_checksum_is_refused(laptop, tmp_path, magic, junk):
     (tmp_path / "index").write_bytes(magic + junk + hashlib.sha256(magic + junk).digest())
-    with pytest.raises(SiteError, match=r"newer version|wrong passphrase"):
+    with pytest.raises(LipgateError, match=r"newer version|wrong passphrase"):
         Site.open(tmp_path, PASSPHRASE)
 
 
@@ -111,7 +113,8 @@ def test_a_kill_at_any_step_leaves_the_old_site_or_the_new(laptop, tmp_path):
 
         finished = survives(copy.folder, step, work)
         outcomes += [member.name for member in copy.site.roster().members]
-        copy.site.save()
+        with copy.site.edit():
+            pass
         assert len(list((copy.folder / "blobs").iterdir())) == 2
         if finished:
             break
@@ -150,7 +153,7 @@ def test_odd_names_stay_text(laptop, name):
         ("--rename", "a\u202eb\x1b", "a\\u202eb\\x1b"),
         ("--rename", "ZOE\u0308", "already a user named Zoë"),
         ("--schedule", "weekdays", "weekdays"),
-        ("--until", "31/12/2031", "YYYY-MM-DD"),
+        ("--until", "31/12/2031", "write 2031-06-30"),
         ("--unlock-seconds", "nan", "unlock time"),
         ("--card", "0", "card number"),
         ("--door", "attic", "no door named attic"),
