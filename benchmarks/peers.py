@@ -1,6 +1,7 @@
-"""Time the peers, in their own environment, on arrays that `benchmarks.speed` has saved.
+"""Time the peers, in their own environment, whenever `benchmarks.speed` asks.
 
-Prints {work: [CPU seconds, wall seconds]} as JSON.
+Each line of input is JSON: the work's name, and a file of arrays to do it on. Each line of output
+is the CPU seconds that one item took.
 """
 
 import importlib.util
@@ -16,32 +17,40 @@ import mediapipe
 import numpy as np
 from hmmlearn.hmm import GaussianHMM
 
+WEIGHTS = Path(importlib.util.find_spec("face_recognition_models").origin).parent / "models"
+mesh = mediapipe.solutions.face_mesh.FaceMesh(max_num_faces=1)
+find = dlib.get_frontal_face_detector()
+align = dlib.shape_predictor(str(WEIGHTS / "shape_predictor_5_face_landmarks.dat"))
+network = dlib.face_recognition_model_v1(str(WEIGHTS / "dlib_face_recognition_resnet_model_v1.dat"))
+
 
 def each(work, items):
-    work(items[0])
-    cpu, wall = time.process_time(), time.perf_counter()
+    began = time.process_time()
     for item in items:
         work(item)
-    return (time.process_time() - cpu) / len(items), (time.perf_counter() - wall) / len(items)
+    return (time.process_time() - began) / len(items)
 
 
-def face_mesh(frames):
-    with mediapipe.solutions.face_mesh.FaceMesh(max_num_faces=1) as mesh:
-        return each(mesh.process, frames)
+def in_rgb(images):
+    return [cv2.cvtColor(image, cv2.COLOR_BGR2RGB) for image in images]
 
 
-def recogniser(frames):
-    """Howdy's work on a frame: find the face, align it and embed it."""
-    weights = Path(importlib.util.find_spec("face_recognition_models").origin).parent / "models"
-    find = dlib.get_frontal_face_detector()
-    align = dlib.shape_predictor(str(weights / "shape_predictor_5_face_landmarks.dat"))
-    net = dlib.face_recognition_model_v1(str(weights / "dlib_face_recognition_resnet_model_v1.dat"))
+def face_mesh(images):
+    return each(mesh.process, in_rgb(images))
 
-    def recognise(frame):
-        for face in find(cv2.cvtColor(frame, cv2.COLOR_RGB2GRAY), 0):
-            net.compute_face_descriptor(frame, align(frame, face), 1)
 
-    return each(recognise, frames)
+def dlib_frame(images):
+    """Howdy's work on a frame: find the face, align it and describe it."""
+
+    def recognise(image):
+        for face in find(cv2.cvtColor(image, cv2.COLOR_RGB2GRAY), 0):
+            network.compute_face_descriptor(image, align(image, face), 1)
+
+    return each(recognise, in_rgb(images))
+
+
+def dlib_descriptor(chips):
+    return each(network.compute_face_descriptor, in_rgb(chips))
 
 
 def chain(means):
@@ -54,29 +63,21 @@ def chain(means):
     return model
 
 
-def hmms(means, frames, bounds):
+def hmmlearn(means, frames, bounds):
+    """One model for each subunit of each learner, on its share of the frames."""
     cuts = bounds * len(frames) // bounds[-1]
     jobs = [
         (chain(learner[first:last]), frames[start:end])
         for learner in means
         for (first, last), (start, end) in zip(pairwise(bounds), pairwise(cuts), strict=True)
     ]
-    return each(lambda _: [model.decode(part) for model, part in jobs], range(20))
+    return each(lambda _: [model.decode(part) for model, part in jobs], range(5))
 
 
-def main(path):
-    with np.load(path) as saved:
-        faces, empty = (np.ascontiguousarray(saved[name][..., ::-1]) for name in ("faces", "empty"))
-        means, frames, bounds = saved["means"], saved["frames"], saved["bounds"]
-    timings = {
-        "mesh": face_mesh(faces),
-        "mesh, empty": face_mesh(empty),
-        "dlib": recogniser(faces[::25]),
-        "hmmlearn, subunits": hmms(means, frames, bounds),
-        "hmmlearn, chains": hmms(means, frames, bounds[[0, -1]]),
-    }
-    print(json.dumps(timings))
-
+WORK = {work.__name__: work for work in (face_mesh, dlib_frame, dlib_descriptor, hmmlearn)}
 
 if __name__ == "__main__":
-    main(sys.argv[1])
+    for line in sys.stdin:
+        name, path = json.loads(line)
+        with np.load(path) as arrays:
+            print(WORK[name](**arrays), flush=True)

@@ -1,15 +1,20 @@
 """Time Lipgate beside its peers, on the same frames and in the same run. `make bench` runs this.
 
-With --corpus it uses that corpus's first account; without, a drawn person. Linux only.
+Times are CPU time. Each round times Lipgate and then at once its peer, so that both meet the same
+machine; a figure is the median of the rounds, with their quartiles. With --corpus it uses that
+corpus's first account; without, a drawn person. Linux only.
 """
 
 import json
-import statistics
+import os
+import resource
 import subprocess
 import sys
 import tempfile
 import time
-from dataclasses import replace
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import cycle, islice
 from pathlib import Path
 
 import click
@@ -17,81 +22,228 @@ import cv2
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from benchmarks.usb import lipgate
 from device.access.events import Kind
 from device.access.roster import Member, Roster
-from device.matching import matcher as matching
 from device.matching.ensemble import paced, scores, soften
-from device.matching.features import lip_features
-from device.matching.patches import PATCH_SHAPE, patches_of
+from device.matching.matcher import Matcher
+from device.matching.probe import Probe
+from device.matching.profile import Profile
 from device.matching.quantize import Quantized
+from device.runtime.virtual_door import VirtualDoor
 from device.sim.clips import read_clip
+from device.sim.light_model import LightModel
+from device.sim.mock_camera import MockCamera
+from device.vision.face_network import load_face_network
 from device.vision.frame import Frame
-from device.vision.phase import Phase
+from device.vision.utterance import Utterance
 from enroll_tool.drawn_faces import PEOPLE, perform, write_clip
 from enroll_tool.evaluation.manifest import read_manifest
 from enroll_tool.evaluation.protocol import Case, accounts_of
-from enroll_tool.face_models import ensure_models
-from enroll_tool.recording import record, record_clip
-from enroll_tool.simulation import Simulation
+from enroll_tool.face_models import ensure_face_network, ensure_models
+from enroll_tool.recording import record
 from enroll_tool.training.enrolment import enrol
-from tests.hil.rig import Rig
-from tests.usb.provision import provision
 
-ROSTERS = 100, 1_000
+USUAL, LARGE = 100, 1_000  # users
 VGA = 640, 480
+DECOYS = "my wifi is off", "see you", "good day", "what now", "all ok"
 
 
-class TimedDoor(Simulation):
-    """Times all that the door does with a frame, and none of what the mock camera does."""
+class Peers:
+    def __init__(self, process: subprocess.Popen, folder: Path) -> None:
+        self._process, self._file = process, folder / "peers.npz"
 
-    def __init__(self, roster, models):
-        super().__init__(roster, models, seed=0)
-        self.costs, self.images = [], []
-
-    def show(self, frame):
-        cost = timed(super().show, [frame])
-        if self.controller.phase is not Phase.EMPTY:
-            self.costs.append(cost)
-            self.images.append(frame.image)
+    def time(self, work: str, **arrays: object) -> float:
+        """CPU seconds an item."""
+        np.savez(self._file, **arrays)
+        print(json.dumps([work, str(self._file)]), file=self._process.stdin, flush=True)
+        if not (answer := self._process.stdout.readline()):
+            raise click.ClickException("the peers stopped; run benchmarks/peers.py to see why")
+        return float(answer)
 
 
-def timed(work, items):
-    """Mean CPU and wall seconds."""
-    cpu, wall = time.process_time(), time.perf_counter()
+@dataclass(frozen=True)
+class Bench:
+    folder: Path
+    """Holds takes/, decoys/ and tests/."""
+    models: Path
+    profile: Profile
+    peers: Peers
+    rounds: int
+
+    def clips(self) -> Iterator[Path]:
+        """One for each round, and one before them to warm up on."""
+        return islice(cycle(sorted((self.folder / "tests").iterdir())), self.rounds + 1)
+
+    def utterances(self) -> Iterator[tuple[Path, Utterance]]:
+        return ((clip, record(resized(clip, VGA), self.models).take) for clip in self.clips())
+
+    def door(self, listener: Callable = lambda event: None) -> VirtualDoor:
+        return VirtualDoor(roster_of(crowd(self.profile, USUAL)), self.models, listener, seed=0)
+
+
+def cpu_each(work: Callable, items: Sequence) -> float:
+    began = time.process_time()
     for item in items:
         work(item)
-    return np.array([time.process_time() - cpu, time.perf_counter() - wall]) / len(items)
+    return (time.process_time() - began) / len(items)
 
 
-def say(label, cost, peer=None, peer_name=""):
-    ratio = "" if peer is None else f"{cost[0] / peer[0]:8.3f} × {peer_name}"
-    print(f"{label:<44}{cost[0] * 1000:9.2f}{cost[1] * 1000:9.2f}{ratio}", flush=True)
+def say(label: str, rounds: Sequence[tuple[float, float]], peer: str) -> None:
+    """From each round's seconds for Lipgate and for the peer. The first round is the warm-up."""
+    ours, theirs = np.transpose(rounds[1:])
+    low, ratio, high = np.percentile(ours / theirs, [25, 50, 75])
+    print(
+        f"{label:<48}{np.median(ours) * 1000:7.2f} ms {ratio:6.3f} ({low:.3f}–{high:.3f}) × "
+        f"{peer}, {np.median(theirs) * 1000:.2f} ms",
+        flush=True,
+    )
 
 
-def material(corpus, folder):
-    """Folders of ten takes and five decoys, and ten more clips of the password."""
+def visits(bench: Bench) -> None:
+    """All that the door does while someone is there: tracking, lamp, face network and matcher."""
+    events = []
+    door = bench.door(events.append)
+    camera = MockCamera(door.loop.ready, door.pins)
+    rounds, camera_rounds = [], []
+    for clip in bench.clips():
+        frames, images, costs = list(resized(clip, VGA)), [], []
+        began = time.process_time()
+        for frame in camera.visitor(frames):
+            images.append(frame.image)
+            costs.append(cpu_each(door.show, [frame]))
+        ours = np.mean(costs)
+        camera_rounds.append(((time.process_time() - began) / len(costs) - ours, ours))
+        rounds.append((ours, bench.peers.time("face_mesh", images=images)))
+        for _ in range(60):  # a minute, for the door to relock and any wait to pass
+            door.show(camera.nobody(1))
+    say(f"a frame of a visit, {USUAL} users", rounds, "FaceMesh")
+    say("the mock camera's work on that frame", camera_rounds, "the door's")
+    print(f"  {sum(event.kind is Kind.GRANT for event in events)} of {len(rounds)} visits granted")
+
+
+def idle(bench: Bench) -> None:
+    rng = np.random.default_rng(0)
+    scene = cv2.resize(rng.integers(60, 200, (12, 16, 3), np.uint8), VGA)
+    still = [cv2.add(scene, rng.integers(0, 6, scene.shape, np.uint8)) for _ in range(32)]
+    busy = [np.roll(image, 20 * n, axis=1) for n, image in enumerate(still)]
+    door = bench.door()
+    for label, images in ("a still scene", still), ("a scene that always moves", busy):
+        rounds = []
+        for clip in bench.clips():
+            start = door.clock.now
+            frames = [Frame(start + n / 30, images[n % len(images)]) for n in range(1, 301)]
+            faces = [frame.image for frame in resized(clip, VGA)]
+            rounds.append(
+                (cpu_each(door.show, frames), bench.peers.time("face_mesh", images=faces))
+            )
+        say(f"a frame of nobody, {label}", rounds, "FaceMesh on a face")
+
+
+def verdicts(bench: Bench) -> None:
+    network = load_face_network(bench.models)
+    usual, large = (Matcher(crowd(bench.profile, size), network) for size in (USUAL, LARGE))
+    descriptors, small, scaled, ensembles = [], [], [], []
+    for clip, utterance in bench.utterances():
+        chips = [picture.chip for picture in utterance.pictures]
+        ours = cpu_each(network.describe, utterance.pictures)
+        descriptors.append((ours, bench.peers.time("dlib_descriptor", chips=chips)))
+        # The door, too, has described the pictures by the time that the lips come to rest.
+        ours = cpu_each(usual.judge, [utterance] * 5)
+        scaled.append((cpu_each(large.judge, [utterance] * 5), ours))
+        images = [frame.image for frame in islice(resized(clip, VGA), 2)]
+        small.append((ours, bench.peers.time("dlib_frame", images=images)))
+        ensembles.append(time_ensemble(bench, utterance))
+    say("one face descriptor", descriptors, "dlib's")
+    say(f"utterance to verdict, {USUAL} users", small, "a dlib frame")
+    say(f"utterance to verdict, {LARGE:,} users", scaled, f"{USUAL} users")
+    say("scoring an ensemble", ensembles, "hmmlearn")
+
+
+def time_ensemble(bench: Bench, utterance: Utterance) -> tuple[float, float]:
+    ensemble = bench.profile.password.ensemble
+    features = Probe(utterance).speech().features @ ensemble.projection.values.T
+    frames = soften(paced(features, int(ensemble.bounds[-1])))
+    ours = cpu_each(lambda _: scores(ensemble, frames), range(50))
+    arrays = {"means": ensemble.means.values, "frames": frames, "bounds": ensemble.bounds}
+    return ours, bench.peers.time("hmmlearn", **arrays)
+
+
+def cues(bench: Bench) -> None:
+    """In stream time, so the machine's load plays no part."""
+    door = bench.door()
+    for rate in 30, 15:
+        waits = []
+        for seed, clip in enumerate(bench.clips()):
+            face, light = next(resized(clip, VGA)).image, LightModel(seed)
+            empty = np.full_like(face, 110)
+            for _ in range(3 * rate + seed):
+                door.show(Frame(door.clock.now + 1 / rate, empty))
+            arrived = door.clock.now + 1 / rate
+            while not door.loop.ready() and door.clock.now < arrived + 10:
+                door.show(light.expose(Frame(door.clock.now + 1 / rate, face), door.pins.lamp))
+            waits.append(door.clock.now - arrived)
+        print(
+            f"a face arrives to the ready cue, with the lamp, {rate} frames a second: "
+            f"median {np.median(waits):.2f} s, longest {max(waits):.2f} s"
+        )
+
+
+def commands(bench: Bench) -> None:
+    """Whole commands, once each."""
+    clip, folder = next(bench.clips()), bench.folder
+    phone = write_clip(folder / "4k.mp4", resized(clip, (3840, 2160)))
+    environment = os.environ | {"LIPGATE_SITE": str(folder / "site"), "LIPGATE_PASSPHRASE": "bench"}
+    for label, *arguments in (
+        ("--help", "--help"),
+        ("enroll", "enroll", "a", "--takes", folder / "takes", "--decoys", folder / "decoys"),
+        ("verify, one clip", "verify", clip),
+        ("verify, that clip at 4K", "verify", phone),
+        ("verify, ten clips", "verify", *[clip] * 10),
+        ("verify --explain", "verify", clip, "--explain", folder / "why.png"),
+        ("simulate, one clip", "simulate", clip),
+        ("simulate, ten clips", "simulate", *[clip] * 10),
+    ):
+        command = [sys.executable, "-m", "enroll_tool", *arguments]
+        before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+        done = subprocess.run(command, env=environment, capture_output=True, text=True)
+        if done.returncode > 1:  # 1 is a denial
+            raise click.ClickException(done.stderr)
+        spent = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before
+        print(f"{'lipgate ' + label:<48}{spent:7.2f} s", flush=True)
+
+
+PARTS = {part.__name__: part for part in (visits, idle, verdicts, cues, commands)}
+
+
+def gather(corpus: Path | None, folder: Path) -> None:
+    """Fill takes/, decoys/ and tests/ with up to ten clips each."""
     takes, decoys, tests = (folder / name for name in ("takes", "decoys", "tests"))
     for each in takes, decoys, tests:
         each.mkdir()
     if corpus is None:
         for n in range(20):
-            write_clip(
-                (takes, tests)[n // 10] / f"{n}.mp4", perform(PEOPLE[0], "open up for me", n)
-            )
-        for n, phrase in enumerate(["my wifi is off", "see you", "good day", "what now", "all ok"]):
+            frames = perform(PEOPLE[0], "open up for me", n)
+            write_clip((takes, tests)[n // 10] / f"{n}.mp4", frames)
+        for n, phrase in enumerate(DECOYS):
             write_clip(decoys / f"{n}.mp4", perform(PEOPLE[0], phrase))
-    else:
-        clips = read_manifest(corpus)
-        account = accounts_of(clips)[0]
-        genuine = [c for c in clips if c.role == "test" and account.case_of(c) is Case.GENUINE]
-        for place, chosen in (takes, account.takes), (decoys, account.decoys), (tests, genuine):
-            for clip in chosen[:10]:
-                (place / clip.path.name).symlink_to(clip.path.absolute())
-    return takes, decoys, sorted(tests.iterdir())
+        return
+    clips = read_manifest(corpus)
+    account = accounts_of(clips)[0]
+    genuine = [c for c in clips if c.role == "test" and account.case_of(c) is Case.GENUINE]
+    for place, chosen in (takes, account.takes), (decoys, account.decoys), (tests, genuine):
+        for clip in chosen[:10]:
+            (place / clip.path.name).symlink_to(clip.path.absolute())
 
 
-def resized(clip, size):
+def train(folder: Path, models: Path) -> Profile:
+    takes, decoys = (
+        {clip.name: record(read_clip(clip), models).take for clip in sorted(place.iterdir())}
+        for place in (folder / "takes", folder / "decoys")
+    )
+    return enrol(takes, decoys, network=load_face_network(models)).profile
+
+
+def resized(clip: Path, size: tuple[int, int]) -> Iterable[Frame]:
     """The clip's frames at this (width, height), cropped to its shape about their middle."""
     for frame in read_clip(clip):
         height, width = frame.image.shape[:2]
@@ -101,142 +253,50 @@ def resized(clip, size):
         yield Frame(frame.time, cv2.resize(middle, size))
 
 
-def crowd(profile, size):
-    """The owner, among others whose filters have the owner's spectrum and random phases."""
-    rng, spectrum = np.random.default_rng(0), abs(np.fft.rfft2(profile.filter.values))
-    phases = np.exp(1j * np.angle(np.fft.rfft2(rng.normal(size=(size - 1, *PATCH_SHAPE)))))
-    filters = np.fft.irfft2(spectrum * phases).astype(np.float32)
-    others = {f"{n:x}": replace(profile, filter=Quantized.of(f)) for n, f in enumerate(filters)}
-    return others | {"owner": profile}
+def crowd(owner: Profile, size: int) -> dict[str, Profile]:
+    """The owner among made-up people, whose filters have the owner's spectrum in random phases."""
+    rng, filter_ = np.random.default_rng(0), owner.filter.values
+
+    def another() -> Profile:
+        phases = np.exp(1j * np.angle(np.fft.rfft2(rng.normal(size=filter_.shape))))
+        mouth = Quantized.of(np.fft.irfft2(abs(np.fft.rfft2(filter_)) * phases).astype(np.float32))
+        if owner.face is None:
+            return replace(owner, filter=mouth)
+        looks = owner.face.descriptors.values
+        looks = looks + rng.normal(0, 0.07, looks.shape[1]).astype(np.float32)  # 0.8 away
+        return replace(
+            owner, filter=mouth, face=replace(owner.face, descriptors=Quantized.of(looks))
+        )
+
+    return {f"{n:x}": another() for n in range(size - 1)} | {"owner": owner}
 
 
-def roster_of(profiles):
+def roster_of(profiles: dict[str, Profile]) -> Roster:
     return Roster(members=tuple(Member(id, id, each.to_bytes()) for id, each in profiles.items()))
-
-
-def empty_scenes(count):
-    """A doorstep with sensor noise, and the same with something always moving across it."""
-    rng = np.random.default_rng(0)
-    scene = cv2.resize(rng.integers(60, 200, (12, 16, 3), np.uint8), VGA)
-    still = [cv2.add(scene, rng.integers(0, 6, scene.shape, np.uint8)) for _ in range(count)]
-    return still, [np.roll(image, 20 * n, axis=1) for n, image in enumerate(still)]
-
-
-def idle_cost(door, images):
-    start = door.clock.now + 1
-    frames = [Frame(start + n / 30, images[n % len(images)]) for n in range(600)]
-    door.show(frames[0])
-    return timed(lambda frame: Simulation.show(door, frame), frames[1:])
-
-
-def visits(door, clips):
-    """Play the clips; gives the stream seconds from last lip movement to relay, for each grant."""
-    delays, judge = [], door.controller.judge
-    ends = []
-    door.controller.judge = lambda utterance: ends.append(utterance.end) or judge(utterance)
-    for clip in clips:
-        door.visit(clip.name, resized(clip, VGA))
-    for happening in door.events:
-        if happening.event.kind is Kind.UNLOCK:
-            delays.append(happening.t - max(end for end in ends if end < happening.t))
-    return delays
-
-
-def verdicts(profile, utterances, peers):
-    costs = []
-    for size in ROSTERS:
-        matcher = matching.Matcher(crowd(profile, size))
-        costs.append(timed(matcher.judge, utterances * 5))
-        peer = (peers["dlib"], "a dlib frame") if len(costs) == 1 else (costs[0], "100 users")
-        say(f"utterance to verdict, {size:,} users", costs[-1], *peer)
-    shortlisted = [matcher.judge(each).user for each in utterances]
-    shortlist, matching.SHORTLIST = matching.SHORTLIST, ROSTERS[-1]
-    same = sum(
-        matcher.judge(u).user == user for u, user in zip(utterances, shortlisted, strict=True)
-    )
-    matching.SHORTLIST = shortlist
-    print(f"  verdicts equal to a full search's: {same}/{len(utterances)}")
-
-
-def daemon(profile, clip, folder, models):
-    for size in ROSTERS:
-        with Rig(folder / str(size), models) as rig:
-            provision(rig.state / "link", roster_of(crowd(profile, size)))
-            rig.start().stop()  # the first start makes the log
-            ready = timed(lambda rig: rig.start(), [rig])[1]
-            rig.show(clip)
-            children = Path(f"/proc/{rig.process.pid}/task/{rig.process.pid}/children").read_text()
-            main, *guard = (kilobytes(pid) / 1024 for pid in (rig.process.pid, *children.split()))
-            print(
-                f"daemon, {size:,} users: ready in {ready:.2f} s; after a visit, {main:.0f} MB "
-                f"and {sum(guard):.0f} MB in the relay's guard"
-            )
-
-
-def kilobytes(pid):
-    """Proportional set size: pages that processes share are divided among them."""
-    return int(Path(f"/proc/{pid}/smaps_rollup").read_text().split("\nPss:")[1].split()[0])
-
-
-def commands(takes, decoys, clip, folder):
-    site = folder / "site"
-    phone = write_clip(folder / "4k.mp4", resized(clip, (3840, 2160)))
-    for label, *arguments in (
-        ("enroll, ten takes and five decoys", "enroll", "a", "--takes", takes, "--decoys", decoys),
-        ("verify, one clip", "verify", clip),
-        ("verify, that clip at 4K", "verify", phone),
-        ("verify, ten clips", "verify", *[clip] * 10),
-        ("simulate, one clip", "simulate", clip),
-    ):
-        began = time.perf_counter()
-        lipgate(site, *arguments)
-        print(f"lipgate {label}: {time.perf_counter() - began:.2f} s")
-    ask = [sys.executable, "-m", "enroll_tool", "--help"]
-    print(f"lipgate --help: {timed(subprocess.check_output, [ask])[1]:.2f} s")
 
 
 @click.command(help=__doc__)
 @click.option("--peers", "python", required=True, help="The Python that has benchmarks/peers.txt.")
 @click.option("--corpus", type=click.Path(exists=True, file_okay=False, path_type=Path))
-def main(python, corpus):
+@click.option("--part", "parts", multiple=True, type=click.Choice(list(PARTS)))
+@click.option("--rounds", type=click.IntRange(1), default=10, show_default=True)
+def main(python: str, corpus: Path | None, parts: Sequence[str], rounds: int) -> None:
     models = ensure_models()
+    ensure_face_network()
     cv2.setNumThreads(1)
-    with tempfile.TemporaryDirectory() as scratch, threadpool_limits(1):
+    command = [python, Path(__file__).with_name("peers.py")]
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
+    with (
+        tempfile.TemporaryDirectory() as scratch,
+        threadpool_limits(1),
+        subprocess.Popen(command, text=True, **pipes) as process,
+    ):
         folder = Path(scratch)
-        takes, decoys, tests = material(corpus, folder)
-        right, other = (
-            {clip.name: record_clip(clip, models).take for clip in sorted(place.iterdir())}
-            for place in (takes, decoys)
-        )
-        profile = enrol(right, other).profile
-        utterances = [record(resized(clip, VGA), models).take for clip in tests]
-        ensemble = profile.ensemble
-        features = lip_features(patches_of(utterances[0].mouths)) @ ensemble.projection.values.T
-        frames = soften(paced(features, len(profile.expected)))
-
-        door = TimedDoor(roster_of(crowd(profile, ROSTERS[0])), models)
-        delays = visits(door, tests)
-        still, busy = empty_scenes(60)
-        arrays = {"means": ensemble.means.values, "frames": frames, "bounds": ensemble.bounds}
-        np.savez(folder / "peers.npz", faces=door.images[:600], empty=still, **arrays)
-        command = [python, Path(__file__).with_name("peers.py"), folder / "peers.npz"]
-        peers = json.loads(subprocess.check_output(command, stderr=subprocess.DEVNULL))
-
-        print(f"{'':44}{'CPU ms':>9}{'wall ms':>9}")
-        for name, cost in peers.items():
-            say(name, cost)
-        say("frame with a face, 100 users", np.mean(door.costs, axis=0), peers["mesh"], "FaceMesh")
-        for label, images in ("nobody, still scene", still), ("nobody, moving scene", busy):
-            say(f"frame with {label}", idle_cost(door, images), peers["mesh"], "FaceMesh")
-        scoring = timed(lambda _: scores(ensemble, frames), range(200))
-        for name in "hmmlearn, subunits", "hmmlearn, chains":
-            say("ensemble scoring", scoring, peers[name], name)
-        verdicts(profile, utterances, peers)
-        print(f"last lip movement to relay: median {statistics.median(delays):.2f} s", end=" ")
-        print(f"over {len(delays)} grants in {len(tests)} visits")
-        print(f"profile: {len(profile.to_bytes()) / 1000:.0f} kB")
-        daemon(profile, tests[0], folder, models)
-        commands(takes, decoys, tests[0], folder)
+        gather(corpus, folder)
+        bench = Bench(folder, models, train(folder, models), Peers(process, folder), rounds)
+        print(f"profile: {len(bench.profile.to_bytes()) / 1000:.0f} kB")
+        for part in parts or PARTS:
+            PARTS[part](bench)
 
 
 if __name__ == "__main__":
