@@ -71,7 +71,12 @@ def hmmlearn(means, frames, bounds):
         for learner in means
         for (first, last), (start, end) in zip(pairwise(bounds), pairwise(cuts), strict=True)
     ]
-    return each(lambda _: [model.decode(part) for model, part in jobs], range(5))
+
+    def decode(_):
+        return [model.decode(part) for model, part in jobs]
+
+    decode(None)
+    return each(decode, range(10))
 
 
 WORK = {work.__name__: work for work in (face_mesh, dlib_frame, dlib_descriptor, hmmlearn)}

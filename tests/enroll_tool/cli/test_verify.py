@@ -8,10 +8,11 @@ from click.testing import CliRunner
 
 from device.vision.phase import Problem
 from enroll_tool import advice
+from enroll_tool.admin.enrolling import Draft, Request
 from enroll_tool.cli.main import main
 from enroll_tool.drawn_faces import PEOPLE, perform, photo, write_clip
-from enroll_tool.site import enrolling
 from enroll_tool.site.site import Site
+from enroll_tool.site.takes import Source, Take
 from tests.speech import PASSWORD, takes
 
 PASSPHRASE = "a long passphrase"
@@ -21,8 +22,9 @@ NAME = "$x$ 李"
 @pytest.fixture(scope="module")
 def scene(tmp_path_factory):
     folder = tmp_path_factory.mktemp("verify")
-    site, request = Site.new(folder / "site", PASSPHRASE, "UTC"), enrolling.Request(NAME)
-    enrolling.keep(site, request, enrolling.train(site, request, takes(), {}))
+    draft = Draft(Site.new(folder / "site", PASSPHRASE, "UTC"), Request(NAME))
+    draft.takes = {n: Take(each.to_bytes(), source=Source.CLIP) for n, each in takes().items()}
+    draft.keep()
     (folder / "empty.mp4").touch()
     return SimpleNamespace(
         site=folder / "site",
