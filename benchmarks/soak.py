@@ -62,7 +62,6 @@ def main(frames):
                 for happening in door.events:
                     journal.record(happening.t, True, happening.event)
                     tally[str(happening.event.kind)] += 1
-                journal.save_lockout(door.controller.door.lockout)
                 # These two are the simulation's records, which a real door does not keep.
                 door.events.clear()
                 door.board.histories.clear()

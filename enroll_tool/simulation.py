@@ -1,25 +1,21 @@
-"""The real controller and frame loop, with a mock camera and mock pins, on stream time."""
+"""Visitors at a virtual door: clips through a mock camera, and cards and codes."""
 
-import time
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from device.access.events import Event
-from device.access.lockout import Lockout
+from device.access.credentials import Card
+from device.access.events import Event, Kind
 from device.access.roster import Roster
 from device.config import Config
-from device.hardware.pins import Pins
-from device.hardware.relay import TimedRelay
-from device.recognition.reader import Reader
-from device.runtime.controller import TICK, Controller
-from device.runtime.loop import FrameLoop
+from device.runtime.virtual_door import VirtualDoor
 from device.sim.mock_camera import MockCamera
-from device.sim.mock_pins import MockPins
 from device.vision.frame import Frame
 from device.vision.phase import Problem
 
-_IDLE_FRAME_SECONDS = 0.2  # there is little to see in a five-minute wait
+OPEN_TO_ALL = "the door is open to all"
+_IDLE_FRAME_SECONDS = 0.2
+_KEY_SECONDS = 0.3
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,20 +25,7 @@ class Happening:
     clip: str | None
 
 
-class StreamClock:
-    def __init__(self, start: float) -> None:
-        self.source: str | None = "the simulation"
-        self.now = 0.0
-        self._start = start
-
-    def monotonic(self) -> float:
-        return self.now
-
-    def unix(self) -> float:
-        return self._start + self.now
-
-
-class Simulation:
+class Simulation(VirtualDoor):
     """A new door. `start` is the Unix time at which it comes to life; by default, now."""
 
     def __init__(
@@ -53,47 +36,63 @@ class Simulation:
         seed: int | None = None,
         start: float | None = None,
     ) -> None:
-        config = config or Config()
-        self.clock = clock = StreamClock(time.time() if start is None else start)
-        self.board = MockPins(config.pins, clock.monotonic)
         self.events: list[Happening] = []
+        """All but `no-attempt`, which the door logs at a limited rate and `visit` always gives."""
         self._clip: str | None = None
-        self._ticks = 0
-        pins, relay = Pins(config.pins, self.board), TimedRelay(config.pins.relay, self.board)
-        self.controller = Controller(config.door, clock, pins, relay, Lockout(), self._hear)
-        self.controller.prepare(roster)()
-        reader = Reader(models, self.controller, config.fitted_lamp, seed=seed)
-        self._loop = FrameLoop(reader, self.controller, pins, clock)
-        self.camera = MockCamera(self._loop.ready, pins, seed or 0)
+        super().__init__(roster, models, self._hear, config, seed, start)
+        self.camera = MockCamera(self.loop.ready, self.pins, seed or 0)
 
-    def visit(self, label: str, clip: Iterable[Frame], screen: bool = False) -> Problem | None:
-        """Play one visitor, once the door is listening, and go on until it has relocked.
+    def visit(
+        self,
+        label: str,
+        clip: Iterable[Frame] | None,
+        screen: bool = False,
+        card: Card | None = None,
+        code: str | None = None,
+    ) -> str:
+        """Play one visitor, who waits out any lockout, and go on until the door has relocked.
 
-        Returns what the door last had against the picture, which explains a lack of attempts.
+        Returns what last stood between them and an answer, which explains a lack of events.
         """
-        self._clip, problem = None, Problem.NO_FACE
-        while not self.controller.listening:
-            self.show(self.camera.nobody(_IDLE_FRAME_SECONDS))
+        self._clip = None
+        while waits := self.controller.status().waits:
+            self.show(self.camera.nobody(max(*waits.values(), _IDLE_FRAME_SECONDS)))
+        self._settle()
         self._clip = label
+        held_open = self.controller.status().held_open
         try:
-            for frame in self.camera.visitor(clip, screen):
-                self.show(frame)
-                if self._loop.reading.sighting:
-                    problem = self._loop.reading.problem or Problem.NO_MOTION
+            if card:
+                self._present(card, code)
+            if clip is not None:
+                cause = self._play(clip, screen)
+                return OPEN_TO_ALL if held_open else cause
+            return "a card, but no code" if self.controller.busy else "a card, but no password"
         finally:
             self.show(self.camera.nobody())
-            while self.controller.door.unlocked_until is not None:
+            while (status := self.controller.status()).unlocked and not status.held_open:
                 self.show(self.camera.nobody(_IDLE_FRAME_SECONDS))
-        return problem
 
-    def show(self, frame: Frame) -> None:
-        """Let time pass up to this frame, and hand it to the door."""
-        while self._ticks * TICK <= frame.time:
-            self.clock.now = self._ticks * TICK
-            self.controller.tick()
-            self._ticks += 1
-        self.clock.now = frame.time
-        self._loop.step(frame)
+    def _settle(self) -> None:
+        while self.controller.busy and not self.controller.status().held_open:
+            self.show(self.camera.nobody(_IDLE_FRAME_SECONDS))
+
+    def _present(self, card: Card, code: str | None) -> None:
+        self.controller.card(card)
+        for key in f"{code}#" if code else "":
+            self.show(self.camera.nobody(_KEY_SECONDS))
+            self.controller.key(key)
+
+    def _play(self, clip: Iterable[Frame], screen: bool) -> str:
+        problem: str = Problem.NO_FACE
+        ending, obstacle = None, self.controller.obstacle
+        for frame in self.camera.visitor(clip, screen):
+            self.show(frame)
+            reading = self.loop.reading
+            ending = reading.verdict.reason if reading.verdict else reading.aborted or ending
+            if reading.sighting:
+                problem = reading.problem or obstacle or Problem.NO_MOTION
+        return str(ending or problem)
 
     def _hear(self, event: Event) -> None:
-        self.events.append(Happening(self.clock.now, event, self._clip))
+        if event.kind is not Kind.NO_ATTEMPT:
+            self.events.append(Happening(self.clock.now, event, self._clip))

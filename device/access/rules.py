@@ -5,10 +5,9 @@ dates allow it and, if they are in any groups, so do those of at least one.
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass, fields, replace
-from datetime import date, datetime
+from dataclasses import dataclass, replace
+from datetime import datetime
 from enum import StrEnum
-from typing import Any
 
 from device.access.calendar import NO_HOLIDAYS, Calendar, Moment
 from device.access.schedule import Schedule
@@ -69,12 +68,9 @@ class Window:
         return None
 
     def __str__(self) -> str:
-        limits = (
-            self.schedule and str(self.schedule),
-            self.valid_from and f"from {self.valid_from}",
-            self.valid_until and f"until {self.valid_until}",
-        )
-        return ", ".join(filter(None, limits)) or "at any time"
+        limits = {"": self.schedule, "from ": self.valid_from, "until ": self.valid_until}
+        stated = (f"{word}{limit}" for word, limit in limits.items() if limit)
+        return ", ".join(stated) or "at any time"
 
 
 @dataclass(frozen=True, slots=True)
@@ -92,9 +88,6 @@ class Rules:
     """Those that include this door. A person whose groups all leave it out is not on its roster."""
 
     def __post_init__(self) -> None:
-        for name in "valid_from", "valid_until":
-            if isinstance(day := getattr(self, name), date):
-                object.__setattr__(self, name, Moment(day))
         _ = self.own  # which checks its dates
         seconds = self.unlock_seconds
         if seconds is not None and not MIN_UNLOCK_SECONDS <= seconds <= MAX_UNLOCK_SECONDS:
@@ -140,7 +133,3 @@ class Rules:
     def resumed(self) -> "Rules":
         """Lift a suspension, be it the administrator's or a door's own."""
         return replace(self, suspended=False, resumptions=self.resumptions + 1)
-
-    def to_json(self) -> dict[str, Any]:
-        values = {field.name: getattr(self, field.name) for field in fields(self)}
-        return {k: v.to_json() if hasattr(v, "to_json") else v for k, v in values.items()}

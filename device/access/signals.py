@@ -13,7 +13,9 @@ class Signal(Enum):
     CLOSER = "......|#.#............."  # late, so as not to call out to passers-by
     GRANTED = "######|.", "|.#"
     DENIED = "..###.###.."
-    WAIT = "|###.#............."
+    WAIT = "..###.#....|.........###.#...."
+    CARD = "|#.#.###..........."
+    CODE = "###.#.#|.", "|###.#.#....."
     FAULT = "|#.#.#" + "." * 25
     LAMP_FAULT = "..#.###.#.."
     ALARM = "|#####."

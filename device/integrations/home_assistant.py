@@ -6,6 +6,8 @@ from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
 from device.access.events import Event, Kind
+from device.access.roster import DoorMode
+from device.access.status import DoorStatus
 
 ACCESS_EVENTS = (
     Kind.GRANT,
@@ -15,24 +17,69 @@ ACCESS_EVENTS = (
     Kind.EXIT,
     Kind.HELD,
     Kind.FORCED,
+    Kind.DURESS,
+    Kind.HOLD,
+    Kind.HOLD_ENDED,
+    Kind.LOCKDOWN,
+    Kind.LOCKDOWN_ENDED,
 )
 
 # The lock is a sensor because Home Assistant's lock entity demands a command topic.
-_DEVICE_CLASSES = {"lock": "lock", "door": "door", "tamper": "tamper", "fault": "problem"}
+_DEVICE_CLASSES = {
+    "lock": "lock",
+    "door": "door",
+    "tamper": "tamper",
+    "fault": "problem",
+    "alarm": "safety",
+    "hold": None,
+    "lockdown": None,
+    "card_needed": None,
+    "wait": None,
+}
 
 
 @dataclass(frozen=True, slots=True)
 class DoorState:
-    """None stands for what this door cannot know, and gets no entity."""
+    """What is reported of a door. None stands for what it cannot know, and gets no entity."""
 
     unlocked: bool | None
     open: bool | None
     tamper: bool | None
     faults: tuple[str, ...]
+    alarm: bool | None = None
+    hold: bool | None = None
+    lockdown: bool = False
+    card_needed: bool = False
+    wait: bool = False
+
+    @classmethod
+    def of(cls, status: DoorStatus) -> "DoorState":
+        owns_lock, inputs = status.unlocked is not None, status.inputs
+        return cls(
+            status.unlocked,
+            inputs.door_contact,
+            inputs.tamper,
+            tuple(status.faults),
+            alarm=bool(status.alarm) if owns_lock and inputs.door_contact is not None else None,
+            hold=bool(status.held_open) if owns_lock else None,
+            lockdown=status.lockdown,
+            card_needed=status.mode is DoorMode.CARD_AND_LIPS,
+            wait=bool(status.waits),
+        )
 
     def sensors(self) -> dict[str, bool]:
-        levels = (self.unlocked, self.open, self.tamper, bool(self.faults))
-        return {key: on for key, on in zip(_DEVICE_CLASSES, levels, strict=True) if on is not None}
+        levels = {
+            "lock": self.unlocked,
+            "door": self.open,
+            "tamper": self.tamper,
+            "fault": bool(self.faults),
+            "alarm": self.alarm,
+            "hold": self.hold,
+            "lockdown": self.lockdown,
+            "card_needed": self.card_needed,
+            "wait": self.wait,
+        }
+        return {key: on for key, on in levels.items() if on is not None}
 
 
 class Message(NamedTuple):
@@ -79,10 +126,10 @@ class Device:
             key: {"platform": "binary_sensor"} for key in _DEVICE_CLASSES
         }
         for key in state.sensors():
-            components[key] |= self._entity(key, self._state_topic) | {
-                "device_class": _DEVICE_CLASSES[key],
-                "value_template": "{{ value_json." + key + " }}",
-            }
+            components[key] |= self._entity(key, self._state_topic)
+            components[key]["value_template"] = "{{ value_json." + key + " }}"
+            if device_class := _DEVICE_CLASSES[key]:
+                components[key]["device_class"] = device_class
         components["fault"] |= {
             "json_attributes_topic": self._state_topic,
             "json_attributes_template": "{{ {'faults': value_json.faults} | tojson }}",
@@ -100,4 +147,5 @@ class Device:
         return Message(self._config_topic, json.dumps(config), retain=True)
 
     def _entity(self, key: str, topic: str) -> dict[str, Any]:
-        return {"name": key.capitalize(), "unique_id": f"{self.id}-{key}", "state_topic": topic}
+        name = key.replace("_", " ").capitalize()
+        return {"name": name, "unique_id": f"{self.id}-{key}", "state_topic": topic}

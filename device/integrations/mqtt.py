@@ -2,13 +2,16 @@
 
 import time
 from collections import deque
+from collections.abc import Callable
 from contextlib import closing
 from typing import TYPE_CHECKING
 
 from device.access.events import Event
+from device.access.status import DoorStatus
 from device.integrations.home_assistant import ACCESS_EVENTS, Device, DoorState, Message
 from device.integrations.settings import MqttSettings
 from device.integrations.worker import Worker
+from device.supervisor import Supervisor, Task
 
 if TYPE_CHECKING:
     from device.integrations.mqtt_connection import Connection
@@ -22,27 +25,32 @@ _PAUSE_SECONDS = 0.005  # after each packet, so that a flood cannot take the doo
 class MqttLink(Worker):
     """Holds the newest state and the last few events, however long the broker is away."""
 
-    def __init__(self, settings: MqttSettings) -> None:
-        self._settings = settings
+    def __init__(
+        self,
+        settings: MqttSettings,
+        supervisor: Supervisor | None = None,
+        now: Callable[[], float] = time.monotonic,
+    ) -> None:
+        self._settings, self._now = settings, now
         self._device = Device(settings.door, settings.discovery_prefix)
         self._state: DoorState | None = None
         self._state_sent: DoorState | None = None
         self._events: deque[tuple[float, Message]] = deque(maxlen=MAX_EVENTS)
-        super().__init__(f"MQTT broker {settings.host}:{settings.port}")
+        super().__init__(f"MQTT broker {settings.host}:{settings.port}", supervisor)
 
-    def report(self, state: DoorState) -> None:
-        self._state = state
+    def report(self, status: DoorStatus) -> None:
+        self._state = DoorState.of(status)
 
     def publish(self, event: Event, name: str | None) -> None:
         if event.kind in ACCESS_EVENTS:
-            self._events.append((time.monotonic(), self._device.access(event, name)))
+            self._events.append((self._now(), self._device.access(event, name)))
 
-    def _serve(self) -> None:
+    def _serve(self, task: Task) -> None:
         self._settings.check()
         from device.integrations.mqtt_connection import Connection
 
         with closing(Connection(self._settings, self._device)) as connection:
-            while not self._closing.wait(_PAUSE_SECONDS):
+            while not task.wait(_PAUSE_SECONDS):
                 connection.poll()
                 self._send(connection)
                 if connection.proven:
@@ -61,5 +69,5 @@ class MqttLink(Worker):
         self._state_sent = state
         while self._events and connection.has_room:
             happened, message = self._events.popleft()
-            if time.monotonic() - happened < EVENT_SECONDS:
+            if self._now() - happened < EVENT_SECONDS:
                 connection.send(message)

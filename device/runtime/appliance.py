@@ -19,11 +19,11 @@ from device.errors import LipgateError
 from device.hardware.clock import Clock
 from device.hardware.pins import Pins
 from device.hardware.watchdog import Watchdog
-from device.integrations.home_assistant import DoorState
 from device.integrations.mqtt import MqttLink
 from device.integrations.osdp_reader import OsdpReader
 from device.runtime.backends import open_camera, pin_factory
 from device.runtime.controller import TICK
+from device.runtime.gallery import Gallery
 from device.runtime.guarded_relay import GuardedRelay
 from device.runtime.wiring import Wiring
 from device.storage.journal import Journal
@@ -59,10 +59,17 @@ class _Appliance:
         self._pins = parts.enter_context(closing(Pins(config.pins, factory)))
         # Those that record and report events outlast those that cause them.
         self._sinks, self._sources = parts.enter_context(closing(Supervisor())), Supervisor()
-        self._journal = parts.enter_context(closing(Journal(paths.state)))
-        self._mqtt = parts.enter_context(closing(MqttLink(config.mqtt))) if config.mqtt else None
-        panel = parts.enter_context(closing(OsdpReader(config.osdp))) if config.osdp else None
-        self._lockout = self._journal.restore_lockout()
+        self._journal = parts.enter_context(closing(Journal(paths.state, self._sinks)))
+        self._mqtt = (
+            parts.enter_context(closing(MqttLink(config.mqtt, self._sinks)))
+            if config.mqtt
+            else None
+        )
+        panel = (
+            parts.enter_context(closing(OsdpReader(config.osdp, self._sinks)))
+            if config.osdp
+            else None
+        )
         self._clock = parts.enter_context(closing(Clock(paths.laptop_time, paths.clock)))
         self._clock.refresh()
         self._volatility = volatility(paths.state)
@@ -70,8 +77,16 @@ class _Appliance:
         self._roster_loaded, self._roster_delivered = threading.Event(), False
         self._link_works = self._vision_works = False
         self._record(Event(Kind.START, reason=f"time from {self._clock.source or 'nowhere'}"))
+        gallery = Gallery(paths.models, paths.state / "overlays")
         self._wiring = Wiring(
-            config, self._clock, self._pins, self._relay, self._record, self._lockout, panel
+            config,
+            self._clock,
+            self._pins,
+            self._relay,
+            self._record,
+            self._journal,
+            panel,
+            gallery,
         )
         self._controller = self._wiring.controller
 
@@ -116,23 +131,16 @@ class _Appliance:
             self._watchdog.feed(now)
 
     def _record(self, event: Event) -> None:
-        if event.kind in (Kind.GRANT, Kind.DENY, Kind.ROSTER):
-            self._journal.save_lockout(self._lockout)
         self._journal.record(self._clock.unix(), self._clock.source is not None, event)
         if self._mqtt:
-            member = self._controller.members.get(event.user) if event.user else None
-            self._mqtt.publish(event, member.name if member else None)
+            self._mqtt.publish(event, event.user and self._controller.name_of(event.user))
         if event.kind is Kind.ROSTER:
             self._roster_delivered = True
             self._chores.wake()
 
     def _report(self) -> None:
         if self._mqtt:
-            with self._controller.lock:
-                door = self._controller.door
-                unlocked = None if self._config.osdp else door.unlocked_until is not None
-                inputs, faults = door.inputs, tuple(door.faults)
-            self._mqtt.report(DoorState(unlocked, inputs.door_contact, inputs.tamper, faults))
+            self._mqtt.report(self._controller.status())
 
     def _keep_house(self, task: Task) -> None:
         """The hardware clock is on an I²C bus, which can be slow."""
@@ -163,7 +171,7 @@ class _Appliance:
             config, controller, loop, self._pins, self._clock, self._journal, self._mqtt
         )
         with Link(config.usb, store, door):
-            _logger.info("serving %d users", len(controller.members))
+            _logger.info("serving %d users", controller.status().users)
             self._link_works = True
             task.stopping.wait()
 

@@ -95,8 +95,7 @@ def examine_running(
     config: Config, controller: Controller, loop: FrameLoop, pins: Pins, clock: Clock
 ) -> list[Finding]:
     """Borrows the camera for a few seconds. The exit button works meanwhile."""
-    with controller.lock:
-        faults, inputs = dict(controller.door.faults), controller.door.inputs
+    faults, inputs = controller.faults, controller.inputs
 
     def look() -> list[Finding]:
         if "camera" in faults:

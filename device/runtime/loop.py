@@ -61,7 +61,7 @@ class FrameLoop:
         self.reading = reading
         self._pins.set_lamp(reading.lamp)
         age = self._clock.monotonic() - began + reading.verdict_age
-        controller.see(reading.phase, reading.verdict, age)
+        controller.see(reading, age)
         face = reading.sighting
         self.exposure.update(frame.time, reading.phase, face.brightness if face else None)
         if reading.take:
@@ -122,4 +122,4 @@ class FrameLoop:
             self.reader.reset()
         self.reading, self.frame = Reading(Phase.EMPTY), None
         self._pins.set_lamp(0.0)
-        self._controller.see(Phase.EMPTY)
+        self._controller.see(self.reading)

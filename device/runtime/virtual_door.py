@@ -10,6 +10,7 @@ from device.config import Config
 from device.hardware.pins import Pins
 from device.hardware.relay import TimedRelay
 from device.runtime.controller import TICK
+from device.runtime.gallery import Gallery
 from device.runtime.wiring import Wiring
 from device.sim.mock_pins import MockPins
 from device.vision.frame import Frame
@@ -45,7 +46,7 @@ class VirtualDoor:
         self.board = MockPins(config.pins, self.clock.monotonic)
         self.pins = Pins(config.pins, self.board)
         relay = TimedRelay(config.pins.relay, self.board)
-        wiring = Wiring(config, self.clock, self.pins, relay, listener)
+        wiring = Wiring(config, self.clock, self.pins, relay, listener, gallery=Gallery(models))
         self.controller, self.loop = wiring.controller, wiring.loop
         wiring.load_reader(models, seed)
         self.controller.prepare(roster)()

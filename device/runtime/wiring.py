@@ -7,11 +7,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from device.access.events import Event
-from device.access.lockout import Lockout
 from device.config import Config
 from device.hardware.pins import Pins
 from device.hardware.relay import Relay
 from device.runtime.controller import Controller, Time
+from device.runtime.gallery import Gallery
+from device.storage.journal import Journal
 
 if TYPE_CHECKING:  # these take a while to import, and the exit button does not wait for them
     from device.integrations.osdp_reader import OsdpReader
@@ -26,12 +27,13 @@ class Wiring:
         pins: Pins,
         relay: Relay,
         listener: Callable[[Event], None],
-        lockout: Lockout | None = None,
+        journal: Journal | None = None,
         panel: "OsdpReader | None" = None,
+        gallery: Gallery | None = None,
     ) -> None:
         self._config, self._clock, self._pins = config, clock, pins
         self.controller = Controller(
-            config.door, clock, pins, relay, lockout or Lockout(), listener, panel
+            config.door, clock, pins, relay, listener, journal, panel, gallery
         )
         self._loop: FrameLoop | None = None
         self._mutex = threading.Lock()
@@ -50,4 +52,6 @@ class Wiring:
         """Only a simulation may give a `seed`. With an `executor`, the matcher runs on that."""
         from device.recognition.reader import Reader
 
-        self.loop.reader = Reader(models, self.controller, self._config.fitted_lamp, seed=seed)
+        self.loop.reader = Reader(
+            models, self.controller.matcher, self._config.fitted_lamp, seed=seed
+        )

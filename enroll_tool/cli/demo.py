@@ -27,7 +27,9 @@ These faces are drawn. They go through the real face models, training and door l
 camera and relay. That shows how Lipgate works, and says nothing about its accuracy on people.
 """
 YOUR_TURN = """
-To try your own face, record through a webcam:
+To try your own face, open the practice door in your browser. It keeps nothing:
+  lipgate console
+To enrol for a real door, record through a webcam:
   lipgate enroll me --webcam
 Or film five takes of a password, and a few of other phrases, into two folders:
   lipgate enroll me --takes takes --decoys decoys
@@ -115,6 +117,6 @@ def _receive(door: Simulation, visitor: Visitor, frames: Iterable[Frame]) -> boo
         )
     else:
         reasons = (happening.event.reason for happening in door.events)
-        word, colour, why = "REFUSED", "red", next(filter(None, reasons), str(problem))
+        word, colour, why = "REFUSED", "red", next(filter(None, reasons), problem)
     click.echo(f"  {click.style(word, colour, bold=True)}: {why}")
     return Kind.UNLOCK in times

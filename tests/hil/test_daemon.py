@@ -12,8 +12,8 @@ from pathlib import Path
 
 import pytest
 
+from device.access.calendar import Moment
 from device.access.events import Kind
-from device.access.lockout import Lockout
 from device.access.rules import Rules
 from device.runtime.guarded_relay import ANSWER_TIMEOUT, PING_SECONDS
 from tests.device.storage.test_volatile import OVERLAY
@@ -220,7 +220,7 @@ def test_under_the_overlay_a_roster_from_before_the_boot_admits_nobody(rig, tmp_
 
 def test_a_clock_that_jumps_neither_admits_nor_holds_the_door(empty_rig, roster, clips, tmp_path):
     rig, jump = empty_rig, tmp_path / "jump"
-    guest = replace(roster.members[0], rules=Rules(valid_until=date(2020, 1, 1)))
+    guest = replace(roster.members[0], rules=Rules(valid_until=Moment(date(2020, 1, 1))))
     provision(rig.state / "link", replace(roster, members=(guest,)))
     rig.start(f"""
 import os, time, device.hardware.clock as clock
@@ -295,11 +295,11 @@ lockout.FIRST_WAIT = 0.01
 
 def test_a_power_cut_does_not_end_the_wait_which_does_not_stop_leaving(rig, clips):
     counts = rig.state / "lockout.json"
-    counts.write_bytes(Lockout(4).to_bytes())
+    counts.write_text('{"version": 1, "failures": 4, "wrong": {"owner": 4}, "pardons": {}}')
     long_wait = "import device.access.lockout as l; l.FIRST_WAIT = l.LONGEST_WAIT = 3000"
     rig.start(long_wait).show(clips.wrong)
     rig.expect("lockout")
-    until(lambda: Lockout.from_bytes(counts.read_bytes()).failures == 5)
+    until(lambda: '"in_a_row": 5' in counts.read_text())
     rig.stop(signal.SIGKILL)
     rig.start(long_wait).show(clips.right)
     leave(rig)

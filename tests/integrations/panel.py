@@ -1,6 +1,8 @@
 """libosdp's own control panel, on the far end of a pty."""
 
+import fcntl
 import os
+import termios
 import tty
 from contextlib import suppress
 
@@ -29,6 +31,8 @@ class Bus(osdp.Channel):
         self.neighbours = b""
         """Other readers' traffic, which goes before each command."""
         self.overheard = b""
+        self.commands = 0
+        """How many the panel has sent, heard or not."""
         self.plug()
 
     def plug(self):
@@ -53,10 +57,20 @@ class Bus(osdp.Channel):
         return b"" if self.deaf else reply
 
     def write(self, buf):
+        self.commands += 1
         if not self.mute:
             with suppress(BlockingIOError):
                 os.write(self._ends[0], self.neighbours + buf)
         return len(buf)
+
+    def await_commands(self, count):
+        """The panel sends each only when it is done with the last."""
+        wanted = self.commands + count
+        eventually(lambda: self.commands >= wanted)
+
+    def await_silence(self):
+        """Until the reader has taken all that was sent to it."""
+        eventually(lambda: fcntl.ioctl(self._ends[1], termios.FIONREAD, bytes(4)) == bytes(4))
 
     def flush(self):
         while self.read(4096):

@@ -12,6 +12,16 @@ def eventually(condition):
     return value
 
 
+class HandClock:
+    """It moves only when a test moves it."""
+
+    def __init__(self):
+        self.now = 0.0
+
+    def __call__(self):
+        return self.now
+
+
 def secret(path, text):
     path.write_text(text)
     path.chmod(0o600)

@@ -1,16 +1,20 @@
 import json
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from device.access.door import Inputs
 from device.access.events import Event, Kind
+from device.access.roster import DoorMode
+from device.access.status import DoorStatus
 from device.integrations.home_assistant import ACCESS_EVENTS, Device, DoorState
 
 DEVICE = Device("front", "homeassistant")
-WIRED = DoorState(unlocked=False, open=True, tamper=False, faults=())
+WIRED = DoorState.of(DoorStatus(inputs=Inputs(door_contact=True, tamper=False)))
 
 
-def test_one_device_with_five_entities_that_take_no_commands():
+def test_one_device_with_entities_that_take_no_commands():
     discovery, state, online = DEVICE.introduction(WIRED)
     config = json.loads(discovery.payload)
     entities = config["components"]
@@ -19,12 +23,17 @@ def test_one_device_with_five_entities_that_take_no_commands():
         "door": ("binary_sensor", "door"),
         "tamper": ("binary_sensor", "tamper"),
         "fault": ("binary_sensor", "problem"),
+        "alarm": ("binary_sensor", "safety"),
+        "hold": ("binary_sensor", None),
+        "lockdown": ("binary_sensor", None),
+        "card_needed": ("binary_sensor", None),
+        "wait": ("binary_sensor", None),
         "access": ("event", None),
     }
     assert config["device"]["identifiers"] == ["lipgate-front"]
     assert config["origin"]["name"]
     assert config["availability_topic"] == online.topic == DEVICE.will.topic
-    assert len({entity["unique_id"] for entity in entities.values()}) == 5
+    assert len({entity["unique_id"] for entity in entities.values()}) == len(entities)
     assert "command" not in discovery.payload
     for key in WIRED.sensors():
         assert entities[key]["state_topic"] == state.topic
@@ -33,10 +42,29 @@ def test_one_device_with_five_entities_that_take_no_commands():
 
 
 def test_what_the_door_cannot_know_is_removed():
-    discovery, state, _ = DEVICE.introduction(DoorState(None, None, tamper=True, faults=()))
+    discovery, state, _ = DEVICE.introduction(
+        DoorState.of(DoorStatus(None, inputs=Inputs(tamper=True)))
+    )
     entities = json.loads(discovery.payload)["components"]
-    assert entities["lock"] == entities["door"] == {"platform": "binary_sensor"}
-    assert json.loads(state.payload) == {"tamper": "ON", "fault": "OFF", "faults": []}
+    for key in "lock", "door", "alarm", "hold":
+        assert entities[key] == {"platform": "binary_sensor"}
+        assert key not in json.loads(state.payload)
+    assert json.loads(state.payload)["tamper"] == "ON"
+
+
+@pytest.mark.parametrize(
+    ("change", "sensor"),
+    [
+        ({"held_open": "open hours"}, "hold"),
+        ({"lockdown": True}, "lockdown"),
+        ({"mode": DoorMode.CARD_AND_LIPS}, "card_needed"),
+        ({"waits": {"3f9a": 12.0}}, "wait"),
+        ({"alarm": "forced"}, "alarm"),
+    ],
+)
+def test_each_state_has_its_own_sensor(change, sensor):
+    state = DoorState.of(DoorStatus(inputs=Inputs(door_contact=False), **change))
+    assert [key for key, on in state.sensors().items() if on] == [sensor]
 
 
 @given(st.sampled_from(ACCESS_EVENTS), st.text() | st.just('a/#+ "{{ 1 }}"\n'))

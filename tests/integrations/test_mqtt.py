@@ -3,7 +3,6 @@ import logging
 import re
 import subprocess
 import sys
-import time
 import tracemalloc
 from contextlib import ExitStack, closing
 from dataclasses import replace
@@ -12,28 +11,35 @@ from pathlib import Path
 import pytest
 from cryptography import x509
 
+from device import supervisor
+from device.access.door import Inputs
 from device.access.events import Event, Kind
-from device.integrations import mqtt, worker
-from device.integrations.home_assistant import DoorState
+from device.access.status import DoorStatus
+from device.integrations import mqtt
 from device.integrations.mqtt import MAX_EVENTS, MqttLink
 from device.integrations.mqtt_connection import MAX_UNACKNOWLEDGED
 from device.integrations.settings import MqttSettings
 from tests.integrations.broker import HOST, Observer
 from tests.integrations.certificates import Authority
-from tests.integrations.support import eventually, secret
+from tests.integrations.support import HandClock, eventually, secret
 
-AT_REST = DoorState(unlocked=False, open=False, tamper=False, faults=())
+AT_REST = DoorStatus(inputs=Inputs(door_contact=False, tamper=False))
 GRANT = Event(Kind.GRANT, "3f9a")
 CONFIG = "homeassistant/device/lipgate-front/config"
 
 
 @pytest.fixture
-def connect(broker):
+def clock():
+    return HandClock()
+
+
+@pytest.fixture
+def connect(broker, clock):
     with ExitStack() as stack:
 
         def connect(**changes):
             settings = replace(MqttSettings(HOST, "front", broker.port, tls=False), **changes)
-            link = stack.enter_context(closing(MqttLink(settings)))
+            link = stack.enter_context(closing(MqttLink(settings, now=clock)))
             link.report(AT_REST)
             return link
 
@@ -73,13 +79,12 @@ def test_changes_and_access_events_are_sent_and_nothing_else(link, observer):
     link.publish(Event(Kind.ROSTER), None)
     link.publish(GRANT, "alice")
     eventually(lambda: users(observer))
-    link.report(replace(AT_REST, unlocked=True, faults=("camera",)))
+    link.report(replace(AT_REST, unlocked=True, faults={"camera": "gone"}))
     eventually(lambda: len(observer.objects("state")) > 1)
     assert users(observer) == ["alice"]
-    assert observer.objects("state") == [
-        {"lock": "OFF", "door": "OFF", "tamper": "OFF", "fault": "OFF", "faults": []},
-        {"lock": "ON", "door": "OFF", "tamper": "OFF", "fault": "ON", "faults": ["camera"]},
-    ]
+    first, second = observer.objects("state")
+    assert first.pop("faults") == [] and set(first.values()) == {"OFF"}
+    assert second == first | {"lock": "ON", "fault": "ON", "faults": ["camera"]}
 
 
 def test_a_latecomer_gets_the_state_but_no_old_event(link, observer, broker):
@@ -121,7 +126,7 @@ def test_a_flood_or_a_huge_message_does_not_hold_up_events(link, observer, broke
 
 def test_a_clean_stop_sends_what_is_left_and_goes_offline(link, observer):
     link.publish(GRANT, "alice")
-    link.report(replace(AT_REST, open=True))
+    link.report(replace(AT_REST, inputs=Inputs(door_contact=True)))
     link.close()
     observer.await_availability("offline")
     assert (users(observer), observer.objects("state")[-1]["door"]) == (["alice"], "ON")
@@ -129,8 +134,8 @@ def test_a_clean_stop_sends_what_is_left_and_goes_offline(link, observer):
 
 def test_the_will_speaks_for_a_killed_door(observer, broker):
     program = f"""
-from device.integrations.mqtt import DoorState, MqttLink, MqttSettings
-MqttLink(MqttSettings({HOST!r}, "front", {broker.port}, tls=False)).report({AT_REST})
+from device.integrations.mqtt import DoorStatus, MqttLink, MqttSettings
+MqttLink(MqttSettings({HOST!r}, "front", {broker.port}, tls=False)).report(DoorStatus())
 input()"""
     with subprocess.Popen([sys.executable, "-c", program], stdin=subprocess.PIPE) as door:
         observer.await_availability("online")
@@ -140,14 +145,11 @@ input()"""
         late.await_availability("offline")
 
 
-def test_an_absent_broker_is_logged_once_and_gets_no_stale_event(
-    broker, connect, caplog, monkeypatch
-):
-    monkeypatch.setattr(mqtt, "EVENT_SECONDS", 1.0)
+def test_an_absent_broker_is_logged_once_and_gets_no_stale_event(broker, connect, caplog, clock):
     link = connect()
     link.publish(GRANT, "stale")
     await_fault(link, "Connection refused")
-    time.sleep(1.1)
+    clock.now += mqtt.EVENT_SECONDS
     assert [r.levelno for r in caplog.records if str(broker.port) in r.message] == [logging.WARNING]
     broker.start()
     eventually(lambda: not link.fault)
@@ -158,7 +160,7 @@ def test_a_restarted_broker_is_told_the_present_state(link, broker):
     broker.kill()
     eventually(lambda: link.fault)
     link.report(replace(AT_REST, unlocked=True))
-    link.report(replace(AT_REST, tamper=True))
+    link.report(replace(AT_REST, inputs=Inputs(tamper=True)))
     broker.start()
     with Observer(broker) as observer:
         observer.await_availability("online")
@@ -168,16 +170,15 @@ def test_a_restarted_broker_is_told_the_present_state(link, broker):
     assert [(s["lock"], s["tamper"]) for s in observer.objects("state")] == [("OFF", "ON")]
 
 
-def test_a_stalled_broker_costs_bounded_memory(link, observer, broker, monkeypatch):
-    monkeypatch.setattr(mqtt, "EVENT_SECONDS", 600)
+def test_a_stalled_broker_costs_bounded_memory(link, observer, broker):
     count = 40 * MAX_EVENTS
     with broker.stalled():
         tracemalloc.start()
         for number in range(count):
             link.publish(GRANT, str(number))
-            link.report(replace(AT_REST, faults=(str(number),)))
-            if number % 100 == 0:
-                time.sleep(0.01)
+            link.report(replace(AT_REST, faults={str(number): ""}))
+            if number == MAX_UNACKNOWLEDGED:  # let the link hand the broker all that it may
+                eventually(lambda: len(link._events) <= 1 or link._state_sent.faults)
         held, _ = tracemalloc.get_traced_memory()
         tracemalloc.stop()
     assert held < 500_000  # all of them would take 4 MB
@@ -203,7 +204,7 @@ def test_a_stalled_broker_is_noticed_and_does_not_keep_the_door_from_stopping(
 
 @pytest.mark.skipif(sys.platform != "linux", reason="counts descriptors in /proc")
 def test_retrying_leaks_no_descriptors(broker, connect, monkeypatch):
-    monkeypatch.setattr(worker, "LAST_RETRY_SECONDS", 0.001)
+    monkeypatch.setattr(supervisor, "LAST_RETRY_SECONDS", 0.001)
     broker.start("allow_anonymous false")
     before = len(list(Path("/proc/self/fd").iterdir()))
     connect()

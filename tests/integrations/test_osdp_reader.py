@@ -1,5 +1,4 @@
 import random
-import time
 from contextlib import closing, contextmanager
 from dataclasses import replace
 
@@ -12,9 +11,27 @@ from device.integrations.osdp_reader import CARD_SECONDS, OsdpReader
 from device.integrations.panel_signals import PanelOutput
 from device.integrations.settings import OsdpSettings
 from tests.integrations.panel import ADDRESS, GREEN, KEY, Panel
-from tests.integrations.support import eventually, secret
+from tests.integrations.support import HandClock, eventually, secret
 
 OTHER_KEY = KEY[::-1]
+
+
+class Reader(OsdpReader):
+    """Its time passes only when a test says so. libosdp's own timers still follow the wall."""
+
+    def __init__(self, settings):
+        self._clock, self._exchanges = HandClock(), 0
+        super().__init__(settings, now=self._clock)
+
+    def _set_fault(self, cause):
+        super()._set_fault(cause)
+        self._exchanges += 1
+
+    def pass_time(self, seconds):
+        """Return once the reader has acted on the new time, and on all that came before."""
+        self._clock.now += seconds
+        wanted = self._exchanges + 2
+        eventually(lambda: self._exchanges >= wanted)
 
 
 @pytest.fixture
@@ -24,7 +41,7 @@ def settings(bus, tmp_path):
 
 @contextmanager
 def listening(settings):
-    with closing(OsdpReader(settings)) as reader:
+    with closing(Reader(settings)) as reader:
         eventually(lambda: "no panel is polling" in reader.fault)
         yield reader
 
@@ -66,7 +83,9 @@ def assert_next_card_is_the_only_one(reader, panel):
 def test_cards_reach_the_panel_once_each_and_encrypted(reader, panel, bus):
     lost = [present(reader, card) for card in (1234, 1234, 65535)]
     eventually(lambda: len(panel.cards) == 3)
-    time.sleep(CARD_SECONDS + 0.2)
+    bus.await_commands(2)
+    reader.pass_time(CARD_SECONDS)
+    bus.await_commands(2)
     assert panel.numbers() == [(42, 1234), (42, 1234), (42, 65535)]
     assert lost == [[], [], []]
     assert int(panel.cards[0].ljust(32, "0"), 2).to_bytes(4) not in bus.overheard
@@ -87,10 +106,10 @@ def test_a_user_with_no_card_or_too_long_a_one_sends_nothing(reader, panel):
 @pytest.mark.parametrize("key", [OTHER_KEY, None], ids=["wrong key", "no key"])
 def test_a_panel_without_the_key_gets_nothing_and_sets_nothing(reader, bus, key):
     with Panel(bus, key) as panel:
-        eventually(lambda: "give both the same key" in reader.fault)
+        eventually(lambda: reader.pass_time(1) or "give both the same key" in reader.fault)
         assert present(reader, 1234) == ["the panel is not connected"]
         panel.library.submit_command(ADDRESS, GREEN)
-        time.sleep(0.5)
+        reader.pass_time(CARD_SECONDS)
         assert (panel.cards, panel.reports, reader.signal()) == ([], [], PanelOutput())
     with connected(reader, bus) as panel:
         assert_next_card_is_the_only_one(reader, panel)
@@ -98,9 +117,14 @@ def test_a_panel_without_the_key_gets_nothing_and_sets_nothing(reader, bus, key)
 
 def test_a_card_expires_while_the_same_session_is_interrupted(reader, panel, bus):
     bus.mute = True
-    time.sleep(0.5)
+    bus.await_commands(1)
+    bus.await_silence()
+    reader.pass_time(0)
     lost = present(reader, 1234)
-    assert eventually(lambda: lost) == ["the panel did not take the card in time"]
+    reader.pass_time(CARD_SECONDS - 0.01)
+    assert not lost
+    reader.pass_time(0.01)
+    assert lost == ["the panel did not take the card in time"]
     bus.mute = False
     assert panel.command(GREEN)
     assert_next_card_is_the_only_one(reader, panel)
@@ -110,8 +134,9 @@ def test_a_card_whose_reply_was_lost_is_not_repeated_later(reader, panel, bus):
     assert panel.command(GREEN)
     bus.cut_after = lambda reply: b"\x02\x18\x50" in reply  # an encrypted osdp_RAW
     lost = present(reader, 1234)
-    assert eventually(lambda: lost) == ["the panel did not take the card in time"]
-    assert bus.deaf
+    eventually(lambda: bus.deaf)
+    reader.pass_time(CARD_SECONDS)
+    assert lost == ["the panel did not take the card in time"]
     bus.cut_after = lambda reply: False
     bus.deaf = bus.mute = False
     eventually(lambda: panel.cards or len(panel.reports) > 1)  # a new session reports afresh
@@ -122,7 +147,8 @@ def test_a_card_whose_reply_was_lost_is_not_repeated_later(reader, panel, bus):
 def test_a_panel_that_restarts_at_once_does_not_get_the_waiting_card(reader, bus):
     with connected(reader, bus):
         pass
-    time.sleep(0.2)
+    bus.await_silence()
+    reader.pass_time(0)
     lost = present(reader, 1234)
     with Panel(bus) as panel:
         eventually(lambda: panel.reports and not reader.fault)
@@ -133,7 +159,10 @@ def test_a_panel_that_restarts_at_once_does_not_get_the_waiting_card(reader, bus
 def test_a_panel_that_goes_away_and_returns(reader, bus):
     with connected(reader, bus) as panel:
         assert panel.command(GREEN)
+    bus.await_silence()
+    reader.pass_time(0)
     before_it_is_missed = present(reader, 1)
+    reader.pass_time(CARD_SECONDS)
     assert f"no panel is polling address {ADDRESS}" in eventually(lambda: reader.fault)
     assert before_it_is_missed == ["the panel did not take the card in time"]
     assert present(reader, 2) == ["the panel is not connected"]
@@ -157,7 +186,8 @@ def test_an_adapter_that_is_unplugged_and_plugged_in_again(reader, bus):
 
 def test_noise_on_the_bus(reader, bus):
     bus.write(random.Random(0).randbytes(3000))
-    time.sleep(0.5)
+    bus.await_silence()
+    reader.pass_time(0)
     with connected(reader, bus) as panel:
         assert_next_card_is_the_only_one(reader, panel)
 
@@ -181,7 +211,10 @@ def test_the_panel_drives_the_light(reader, panel):
     eventually(lambda: reader.signal().green)
     assert panel.command(temporary(on_color=LEDColor.Amber, on_count=1, timer_count=15))
     eventually(lambda: not reader.signal().green)
-    eventually(lambda: reader.signal().green)
+    reader.pass_time(1.4)
+    assert not reader.signal().green
+    reader.pass_time(0.2)
+    assert reader.signal().green
 
 
 def test_the_panel_drives_the_buzzer(reader, panel):
@@ -191,7 +224,10 @@ def test_the_panel_drives_the_buzzer(reader, panel):
     eventually(lambda: not reader.signal().buzzer)
     assert panel.command(commands.Buzzer(on_count=5, rep_count=3))
     eventually(lambda: reader.signal().buzzer)
-    eventually(lambda: not reader.signal().buzzer)
+    reader.pass_time(1.4)
+    assert reader.signal().buzzer
+    reader.pass_time(0.2)
+    assert not reader.signal().buzzer
 
 
 def test_tamper_is_reported_and_can_be_asked_for(reader, panel):
