@@ -60,6 +60,10 @@ def read_manifest(folder: Path) -> list[Clip]:
     for role in ("enrol", "test"):
         if not any(clip.role == role for clip in clips):
             raise ManifestError(f"{manifest}: no row has the role {role}")
+    enrolled = {(clip.person, clip.phrase) for clip in clips if clip.role == "enrol"}
+    for clip in clips:
+        if clip.role == "add" and (clip.person, clip.phrase) not in enrolled:
+            raise ManifestError(f"{manifest}: {clip.name!r} has no enrol rows to be added to")
     return clips
 
 

@@ -68,6 +68,7 @@ def test_a_spreadsheets_copy_reads_the_same(read, saved):
         ("a/2.mp4", "\n\na/9.mp4", "row 5: there is no clip 'a/9.mp4'"),
         ("decoy", "train", "row 3: unknown role 'train'"),
         ("decoy", "", "row 3: no role"),
+        ("decoy", "add", "has no enrol rows to be added to"),
         ("test,2", "test,two", "row 4: session 'two'"),
         ("2,face", "2,mouth", "row 4: face and mouth"),
         ("3 9", "9 3", "row 2: word_starts"),
