@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from pathlib import Path
+from typing import IO
 
 from platformdirs import user_state_path
 
@@ -56,6 +57,17 @@ def back_up(site: Site, path: Path) -> None:
     if path.exists():
         raise SiteError(f"{path} exists already")
     backup.back_up(site, path)
+    _note_backup(site)
+
+
+def write_backup(site: Site, file: IO[bytes]) -> None:
+    """Into an empty file that can seek, and which is to be thrown away if this fails."""
+    if losses := backup.write_archive(site, file):
+        raise SiteError(f"{losses[0]}; `lipgate site backup` can save the rest")
+    _note_backup(site)
+
+
+def _note_backup(site: Site) -> None:
     with suppress(OSError):
         private_folder(_backup_mark(site).parent)
         _backup_mark(site).touch(0o600)

@@ -17,6 +17,8 @@ COMMANDS = {
     "simulate": "Play clips to the real door loop, on mock hardware.",
     "users": "List, add, import and remove users, and set their rules.",
     "groups": "Give several people the same hours and doors.",
+    "holidays": "Set the days on which weekly hours do not apply.",
+    "cards": "Give out and revoke cards.",
     "doors": "Pair doors, and see who may use each.",
     "push": "Bring doors up to date, by cable or stick.",
     "log": "Read and export the doors' audit logs.",

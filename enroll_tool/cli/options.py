@@ -10,6 +10,8 @@ from pathlib import Path
 import click
 from platformdirs import user_data_path
 
+from device.access.roster import Retention
+from device.errors import LipgateError
 from enroll_tool.admin import upkeep
 from enroll_tool.admin.upkeep import MIN_TYPED_PASSPHRASE
 from enroll_tool.site.errors import SiteError
@@ -52,7 +54,8 @@ def writable(context: click.Context, option: click.Parameter, path: Path | None)
     return path
 
 
-def open_site(folder: Path, create: bool = False) -> Site:
+def open_site(folder: Path, create: bool = False, erase_old: bool = True) -> Site:
+    """Every command but those that must not write first erases what has been kept long enough."""
     if holds_site(folder):
         site = Site.open(folder, passphrase())
     elif create:
@@ -61,7 +64,23 @@ def open_site(folder: Path, create: bool = False) -> Site:
     else:
         raise SiteError(f"there is no site in {folder}; `lipgate enroll` creates one")
     site.notify = partial(say, err=True)
+    if erase_old:
+        erase_what_is_due(site)
     return site
+
+
+def erase_what_is_due(site: Site) -> None:
+    if site.index.retention == Retention():
+        return
+    from enroll_tool.admin import retention
+
+    try:
+        erased = retention.enforce(site)
+    except (LipgateError, OSError) as error:  # a site that cannot be written can still be read
+        say(f"What is past the site's retention cannot be erased now: {error}.", err=True)
+        return
+    for user in erased.profiles:
+        say(f"Erased {user.name}'s profile and takes, unused for too long.", err=True)
 
 
 def passphrase() -> str:

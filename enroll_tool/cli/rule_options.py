@@ -14,7 +14,7 @@ Command = TypeVar("Command", bound=Callable[..., Any])
 Decorator = Callable[[Any], Any]
 
 
-def _setting(*flags: str, parse: Callable[[str], object], metavar: str, help: str) -> Decorator:
+def setting(*flags: str, parse: Callable[[str], object], metavar: str, help: str) -> Decorator:
     """An option that gives KEEP when absent, and None for `none`."""
 
     def convert(_: click.Context, __: click.Parameter, text: str | None) -> object:
@@ -39,20 +39,20 @@ def _together(*options: Decorator) -> Callable[[Command], Command]:
 
 def limit_options(door_flag: str = "--door") -> Callable[[Command], Command]:
     return _together(
-        _setting(
+        setting(
             "--schedule",
             parse=Schedule.parse,
             metavar="HOURS",
             help="Like 'mon-fri 08:00-18:00; sat,hol 09:00-13:00', in the site's time zone.",
         ),
-        _setting(
+        setting(
             "--from",
             "valid_from",
             parse=Moment.parse,
             metavar="DATE",
             help="First day, like 2031-05-20, or the start, like '2031-05-20 18:00'.",
         ),
-        _setting(
+        setting(
             "--until", "valid_until", parse=Moment.parse, metavar="DATE", help="Last day, or end."
         ),
         click.option(
@@ -70,11 +70,11 @@ def rule_options(door_flag: str = "--door") -> Callable[[Command], Command]:
         ),
         click.option("--join", multiple=True, metavar="GROUP", help="This group as well."),
         click.option("--leave", multiple=True, metavar="GROUP", help="No longer this group."),
-        _setting(
+        setting(
             "--unlock-seconds", parse=float, metavar="NUMBER", help="For someone who needs longer."
         ),
-        _setting("--card", parse=int, metavar="NUMBER", help="Their card number at an OSDP panel."),
-        _setting(
+        setting("--card", parse=int, metavar="NUMBER", help="Their card number at an OSDP panel."),
+        setting(
             "--duress-card",
             parse=int,
             metavar="NUMBER",

@@ -1,13 +1,25 @@
 """`lipgate site`."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import click
 
-from enroll_tool.admin import upkeep
-from enroll_tool.cli.options import counted, new_passphrase, open_site, say, site_option
+from enroll_tool.admin import retention, upkeep
+from enroll_tool.admin.changes import KEEP, Keep
+from enroll_tool.cli.options import (
+    confirm,
+    counted,
+    erase_what_is_due,
+    new_passphrase,
+    open_site,
+    say,
+    site_option,
+    yes_option,
+)
 from enroll_tool.cli.options import passphrase as ask_passphrase
-from enroll_tool.cli.reports import say_behind
+from enroll_tool.cli.reports import listed, say_behind
+from enroll_tool.cli.rule_options import setting
 from enroll_tool.site import backup as backups
 from enroll_tool.site.site import Site
 
@@ -27,7 +39,7 @@ def command(context: click.Context, folder: Path) -> None:
 @site_option
 def key(folder: Path) -> None:
     """Print the public key that pairs a door at install. Creates the site if there is none."""
-    say(upkeep.public_key(open_site(folder, create=True)))
+    say(upkeep.public_key(open_site(folder, create=True, erase_old=False)))
 
 
 @command.command("time-zone")
@@ -46,7 +58,7 @@ def time_zone(zone: str, folder: Path) -> None:
 @site_option
 def backup(file: Path, folder: Path) -> None:
     """Write the whole site to a new FILE, encrypted under its passphrase."""
-    upkeep.back_up(open_site(folder), file)
+    upkeep.back_up(open_site(folder, erase_old=False), file)
     say(f"Backed up to {file}.")
 
 
@@ -85,6 +97,31 @@ def share(group: str, folder: Path) -> None:
     """Let the Unix accounts in GROUP use the site's folder. They need the passphrase too."""
     upkeep.share(open_site(folder), group)
     say(f"The accounts in {group} can use {folder}, if they can reach the folder that it is in.")
+
+
+@command.command("retention")
+@setting("--events", parse=int, metavar="DAYS", help="How long the log is kept.")
+@setting("--profiles", parse=int, metavar="DAYS", help="How long a profile is kept unused.")
+@yes_option
+@site_option
+def set_retention(
+    events: int | Keep | None, profiles: int | Keep | None, yes: bool, folder: Path
+) -> None:
+    """Show or set how long the laptop and the doors keep things. `none` is no limit."""
+    site = open_site(folder, erase_old=False)
+    asked = {"event_days": events, "profile_days": profiles}
+    if given := {name: days for name, days in asked.items() if days is not KEEP}:
+        if due := retention.due(site, replace(site.index.retention, **given)):
+            losses = ["older events"] * (due.events_before is not None)
+            losses += [f"the profile of {listed(due.profiles)}"] * bool(due.profiles)
+            confirm(f"That erases {' and '.join(losses)} at once", yes)
+        with site.edit() as index:
+            retention.put(site, replace(index.retention, **given))
+    erase_what_is_due(site)
+    kept = site.index.retention
+    for what, days in ("Events", kept.event_days), ("Unused profiles", kept.profile_days):
+        say(f"{what} are kept {f'for {days:,} days' if days else 'with no limit'}.")
+    say_behind(site)
 
 
 def _describe(site: Site) -> None:

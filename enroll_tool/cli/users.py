@@ -12,6 +12,7 @@ from device.access.calendar import Moment
 from device.access.credentials import CodeHash, EntryMethod
 from enroll_tool.admin import admission, facts, people
 from enroll_tool.admin.changes import KEEP, Change
+from enroll_tool.cli import user_files
 from enroll_tool.cli.options import (
     ask_secret,
     at_terminal,
@@ -51,6 +52,10 @@ def command(context: click.Context, as_json: bool, folder: Path) -> None:
     """List, add and remove users, and set their rules. Doors learn of changes at the next push."""
     if not context.invoked_subcommand:
         context.forward(list_users)
+
+
+command.add_command(user_files.import_sheet)
+command.add_command(user_files.export)
 
 
 @command.command("list")

@@ -1,0 +1,1 @@
+from tests.usb.support import laptop  # noqa: F401
