@@ -7,7 +7,7 @@ from pathlib import Path
 
 from device.access.door import DoorSettings
 from device.formats.settings import ConfigError, parse
-from device.hardware.settings import CameraSettings, PinSettings
+from device.hardware.settings import CameraSettings, PinSettings, SpeakerSettings
 from device.integrations.settings import MqttSettings, OsdpSettings
 from device.link.settings import LinkSettings, NetworkSettings
 from device.liveness.settings import LampSettings
@@ -61,6 +61,7 @@ class Config:
     usb: LinkSettings = field(default_factory=LinkSettings)
     stick: StickSettings = field(default_factory=StickSettings)
     paths: PathSettings = field(default_factory=PathSettings)
+    speaker: SpeakerSettings | None = None
     network: NetworkSettings | None = None
     mqtt: MqttSettings | None = None
     osdp: OsdpSettings | None = None
@@ -83,7 +84,7 @@ class Config:
 
     def check_links(self) -> None:
         """Their libraries and secrets. The daemon skips this: a door must start without them."""
-        for link in self.mqtt, self.osdp:
+        for link in self.mqtt, self.osdp, self.speaker:
             if link:
                 link.check()
 

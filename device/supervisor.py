@@ -61,9 +61,9 @@ class Task:
         recovered = since is not None and self._now() - since >= RECOVERY_SECONDS
         return None if recovered else self._failure
 
-    def beat(self) -> None:
-        """For the work to call: it has not hung."""
-        self._last_beat = self._now()
+    def beat(self, extra: float = 0.0) -> None:
+        """For the work to call: it has not hung, and its next step may take `extra` seconds."""
+        self._last_beat = self._now() + extra
 
     def recovered(self) -> None:
         """For the work to call: the last failure is over."""

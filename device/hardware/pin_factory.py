@@ -31,6 +31,10 @@ def header_pins() -> Iterator[Factory]:
             yield factory
 
 
+def chip_path(header: Factory) -> Path:
+    return DEVICES / f"gpiochip{header.chip}"
+
+
 @contextmanager
 def claiming(what: str) -> Iterator[None]:
     try:

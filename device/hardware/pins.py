@@ -36,8 +36,12 @@ class Pins:
             self._software_pwm = claim("lamp", PWMOutputDevice, frequency=LAMP_HZ)
         # Polled, since edge callbacks get lost and would need a thread and a clock of their own.
         self._switches = [claim(name, InputDevice, pull_up=True) for name in INPUTS]
-        self._closed_at_rest = [name in ACTIVE_WHEN_OPEN for name in INPUTS]
+        self._polled = [
+            (switch and switch.pin, name in ACTIVE_WHEN_OPEN)
+            for switch, name in zip(self._switches, INPUTS, strict=True)
+        ]
         self._inputs = self._levels()
+        self._settled = Inputs(*self._inputs)
         self._differs_since: dict[int, float] = {}
         self._shown = (False, False)
         self._duty: float | None = None
@@ -70,7 +74,8 @@ class Pins:
                 if now - since >= DEBOUNCE_SECONDS:
                     self._inputs[index] = levels[index]
                     del self._differs_since[index]
-        return Inputs(*self._inputs)
+            self._settled = Inputs(*self._inputs)
+        return self._settled
 
     def show(self, light: bool, buzzer: bool) -> None:
         if (light, buzzer) != self._shown:
@@ -109,7 +114,4 @@ class Pins:
             self._duty, self._lamp_failed_at, self.lamp_fault = duty, None, None
 
     def _levels(self) -> list[bool | None]:
-        return [
-            None if switch is None else bool(switch.pin.state) == closed
-            for switch, closed in zip(self._switches, self._closed_at_rest, strict=True)
-        ]
+        return [None if pin is None else pin.state == high for pin, high in self._polled]

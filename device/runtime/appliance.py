@@ -16,15 +16,18 @@ from device.access.events import Event, Kind
 from device.access.roster import Roster
 from device.config import Config
 from device.errors import LipgateError
+from device.hardware.card_reader import CardReader
 from device.hardware.clock import Clock
 from device.hardware.pins import Pins
+from device.hardware.speaker import Speaker
 from device.hardware.watchdog import Watchdog
 from device.integrations.mqtt import MqttLink
 from device.integrations.osdp_reader import OsdpReader
-from device.runtime.backends import open_camera, pin_factory
+from device.runtime.backends import open_camera, pin_factory, wiegand_lines
 from device.runtime.controller import TICK
 from device.runtime.gallery import Gallery
 from device.runtime.guarded_relay import GuardedRelay
+from device.runtime.prompts import Cue, speak
 from device.runtime.wiring import Wiring
 from device.storage.journal import Journal
 from device.storage.volatile import volatility
@@ -88,7 +91,9 @@ class _Appliance:
             panel,
             gallery,
         )
-        self._controller = self._wiring.controller
+        self._controller = controller = self._wiring.controller
+        lines = partial(wiegand_lines, config.pins, factory)
+        self._card_reader = CardReader(lines, controller.card, controller.key)
 
     def run(self, stop: threading.Event) -> None:
         self._controller.tick()  # so that the link finds the inputs already read
@@ -98,6 +103,10 @@ class _Appliance:
             self._chores = start("housekeeping", self._keep_house, timeout=DISK_TIMEOUT)
             start("link", self._serve_link)
             start("start-up", self._start_vision, timeout=LOAD_TIMEOUT, vital=True)
+            if self._config.pins.wiegand_d0:
+                start("card reader", self._read_cards, timeout=FRAME_TIMEOUT)
+            if self._config.speaker:
+                start("speaker", partial(self._speak, Speaker(self._config.speaker)))
             while not stop.is_set():
                 self._check(began)
                 for _ in range(_TICKS_BETWEEN_CHECKS):
@@ -116,9 +125,13 @@ class _Appliance:
     def _check(self, began: float) -> None:
         now = self._clock.monotonic()
         faults = self._sinks.faults() | self._sources.faults()
-        faults["storage"] = faults.get("storage") or self._journal.fault
-        faults |= {"clock": self._clock.fault, "lamp": self._pins.lamp_fault}
-        faults["volatile storage"] = self._volatility and self._volatility.cause
+        faults |= {
+            "storage": self._journal.fault,
+            "volatile storage": self._volatility.cause if self._volatility else None,
+            "clock": self._clock.fault,
+            "lamp": self._pins.lamp_fault,
+            "card reader": faults.get("card reader") or self._card_reader.fault,
+        }
         for part, cause in faults.items():
             self._controller.fault(part, cause)
         self._report()
@@ -181,12 +194,27 @@ class _Appliance:
             raise LipgateError("a reboot may have undone removals; push the roster again")
         return self._controller.prepare(roster)
 
+    def _read_cards(self, task: Task) -> None:
+        if self._await_roster(task):
+            self._card_reader.listen(task)
+
+    def _speak(self, speaker: Speaker, task: Task) -> None:
+        def cue() -> Cue:
+            return self._controller.signal, self._controller.signal_since, self._wiring.problem
+
+        speak(speaker, self._clock.monotonic, cue, task)
+
+    def _await_roster(self, task: Task) -> bool:
+        """Before it, a member would be denied for nothing. False if the door is stopping."""
+        while not self._roster_loaded.is_set():
+            if task.wait(0.05):
+                return False
+        return True
+
     def _start_vision(self, task: Task) -> None:
         self._wiring.load_reader(self._config.paths.models)
-        while not self._roster_loaded.is_set():  # or a member would be denied for nothing
-            if task.wait(0.05):
-                return
-        self._sources.start("vision", self._see, timeout=FRAME_TIMEOUT, vital=True)
+        if self._await_roster(task):
+            self._sources.start("vision", self._see, timeout=FRAME_TIMEOUT, vital=True)
 
     def _see(self, task: Task) -> None:
         def working() -> None:

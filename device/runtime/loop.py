@@ -20,6 +20,7 @@ from device.vision.utterance import Utterance
 
 T = TypeVar("T")
 RETRY_SECONDS = 2.0
+OPEN_TIMEOUT = 90.0  # seconds to import a camera's libraries and find it, on the slowest board
 _MENDED_SECONDS = 5.0  # without an error, before the reader's fault clears
 
 _logger = logging.getLogger(__name__)
@@ -76,6 +77,8 @@ class FrameLoop:
         """`working` is called on each sign that the software works, camera or none."""
         has_worked = False
         while not task.stopping.is_set():
+            if not has_worked:
+                task.beat(OPEN_TIMEOUT)
             try:
                 with closing(camera()) as frames:
                     for frame in frames:

@@ -13,6 +13,7 @@ from device.hardware.relay import Relay
 from device.runtime.controller import Controller, Time
 from device.runtime.gallery import Gallery
 from device.storage.journal import Journal
+from device.vision.phase import Problem
 
 if TYPE_CHECKING:  # these take a while to import, and the exit button does not wait for them
     from device.integrations.osdp_reader import OsdpReader
@@ -45,6 +46,11 @@ class Wiring:
         with self._mutex:
             self._loop = self._loop or FrameLoop(None, self.controller, self._pins, self._clock)
         return self._loop
+
+    @property
+    def problem(self) -> Problem | None:
+        """What is wrong with the picture, if anything. It imports nothing, and never waits."""
+        return self._loop.reading.problem if self._loop else None
 
     def load_reader(
         self, models: Path, seed: int | None = None, executor: Executor | None = None

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable
 
+from gpiozero.pins import PinInfo
 from gpiozero.pins.mock import MockFactory, MockPWMPin
 
 from device.hardware.pins import ACTIVE_WHEN_OPEN
@@ -13,19 +14,28 @@ History = list[tuple[float, float]]
 
 
 class _Pin(MockPWMPin):
-    def _get_state(self) -> float:
-        role = self.factory.roles[self.info.name]
-        if role in INPUTS:  # a switch to ground, against the pull-up
-            return self.factory.is_active(role) == (role in ACTIVE_WHEN_OPEN)
+    def __init__(self, board: "MockPins", info: PinInfo) -> None:
+        self._board, self._role = board, board.roles[info.name]
+        self._is_switch, self._active_when_open = (
+            self._role in INPUTS,
+            self._role in ACTIVE_WHEN_OPEN,
+        )
+        super().__init__(board, info)
+
+    @property
+    def state(self) -> float:
+        if self._is_switch:  # to ground, against the pull-up
+            return self._board.is_active(self._role) == self._active_when_open
         return self._state
 
-    def _set_state(self, value: float) -> None:
+    @state.setter
+    def state(self, value: float) -> None:
         self._state = int(value * 100) / 100  # lgpio's backend keeps whole per cents
-        self.factory.record(self.factory.roles[self.info.name], self._state)
+        self._board.record(self._role, self._state)
 
     def close(self) -> None:
         super().close()
-        self.factory.release(self.factory.roles[self.info.name])
+        self._board.release(self._role)
 
 
 class MockPins(MockFactory):

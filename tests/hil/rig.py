@@ -13,6 +13,7 @@ import time
 from pathlib import Path
 
 from device.hardware.settings import OUTPUTS
+from device.sim.mock_wiegand import card_frame, key_frame
 from device.storage.audit import AuditLog
 from device.storage.volatile import volatility
 
@@ -65,6 +66,7 @@ class Rig:
         self._notices = []
         self._shown = 0
         self.process = None
+        self.environment = {}
         self.config = folder / "lipgate.toml"
         self._sections = {
             "door": {"unlock_seconds": 1},
@@ -92,7 +94,7 @@ class Rig:
             self.process = subprocess.Popen(
                 self._command(prelude),
                 cwd=CHECKOUT,
-                env=os.environ | systemd,
+                env=os.environ | self.environment | systemd,
                 stderr=output,
                 process_group=0,
             )
@@ -103,7 +105,15 @@ class Rig:
     def run(self, *arguments, prelude=""):
         """Another `lipgated` command, with the same configuration."""
         command = [*self._command(prelude), *map(str, arguments)]
-        return subprocess.run(command, cwd=CHECKOUT, capture_output=True, text=True)
+        environment = os.environ | self.environment
+        return subprocess.run(
+            command, cwd=CHECKOUT, env=environment, capture_output=True, text=True
+        )
+
+    def guard(self):
+        """The process ID of the relay's guard."""
+        threads = Path(f"/proc/{self.process.pid}/task").iterdir()
+        return int("".join((thread / "children").read_text() for thread in threads))
 
     def stop(self, number=signal.SIGTERM):
         self.process.send_signal(number)
@@ -124,6 +134,19 @@ class Rig:
             (self.pins / name).touch()
         else:
             (self.pins / name).unlink()
+
+    def present(self, card, length=26):
+        """Needs `pins={"wiegand_d0": 5, "wiegand_d1": 6}`, as `type` and `send` do."""
+        self.send(card_frame(card, length))
+
+    def type(self, keys, length=4):
+        self.send(*(key_frame(key, length) for key in keys))
+
+    def send(self, *frames):
+        """Wiegand frames as 0s and 1s. It returns once the reader has begun to send them."""
+        (self.pins / "frames").write_text("\n".join(frames))
+        (self.pins / "frames").replace(self.pins / "wiegand")
+        self.wait(lambda: not (self.pins / "wiegand").exists())
 
     def press_exit(self):
         presses = self.count("exit")

@@ -8,7 +8,6 @@ import signal
 import time
 from dataclasses import replace
 from datetime import date
-from pathlib import Path
 
 import pytest
 
@@ -37,11 +36,6 @@ def unlock_for_good(rig):
     rig.configure(door={"unlock_seconds": 60})
     rig.start().press_exit()
     rig.wait(lambda: rig.levels() == [0, 1])
-
-
-def guard_of(rig):
-    threads = Path(f"/proc/{rig.process.pid}/task").iterdir()
-    return int("".join((thread / "children").read_text() for thread in threads))
 
 
 def test_it_opens_for_the_right_lips_only_and_logs_it_all(rig, clips):
@@ -107,11 +101,11 @@ def test_a_frozen_daemon_still_relocks(empty_rig):
 def test_a_guard_that_fails_while_unlocked_is_replaced_and_the_door_locks(empty_rig, number):
     rig = empty_rig
     unlock_for_good(rig)
-    failed, signalled = guard_of(rig), time.monotonic()
+    failed, signalled = rig.guard(), time.monotonic()
     os.kill(failed, number)
     rig.expect("fault relay: its guard")
     rig.expect("fault-cleared relay")
-    assert rig.levels() == ONCE and guard_of(rig) != failed
+    assert rig.levels() == ONCE and rig.guard() != failed
     assert rig.history()[-1][0] - signalled < PING_SECONDS + ANSWER_TIMEOUT + AT_ONCE
     rig.press_exit()
     rig.wait(lambda: rig.levels() == [*ONCE, 1])
@@ -122,17 +116,17 @@ def test_an_exit_that_a_stopped_guard_missed_is_made_by_the_next(empty_rig):
     rig = empty_rig
     rig.configure(door={"unlock_seconds": 60})
     rig.start()
-    os.kill(guard_of(rig), signal.SIGSTOP)
+    os.kill(rig.guard(), signal.SIGSTOP)
     rig.press_exit()
     rig.wait(lambda: rig.levels() == [0, 1])
-    os.kill(guard_of(rig), signal.SIGSTOP)
+    os.kill(rig.guard(), signal.SIGSTOP)
     assert (rig.stop(), rig.levels()) == (0, ONCE)
 
 
 def test_if_both_are_killed_the_stop_hook_locks(empty_rig):
     unlock_for_good(empty_rig)
     empty_rig.process.send_signal(signal.SIGSTOP)
-    os.kill(guard_of(empty_rig), signal.SIGSTOP)
+    os.kill(empty_rig.guard(), signal.SIGSTOP)
     os.killpg(empty_rig.process.pid, signal.SIGKILL)
     empty_rig.process.wait()
     assert empty_rig.levels() == [0, 1]
@@ -216,6 +210,15 @@ def test_under_the_overlay_a_roster_from_before_the_boot_admits_nobody(rig, tmp_
     (rig.runtime / "roster-delivered").touch()
     rig.start(overlay).expect("serving 1 users")
     assert (rig.stop(), rig.levels()) == (0, NEVER)
+
+
+def test_a_flood_on_the_card_readers_wires_opens_nothing_and_the_exit_still_works(empty_rig):
+    rig = empty_rig
+    rig.configure(pins={"wiegand_d0": 5, "wiegand_d1": 6})
+    rig.start().send("01" * 5000)
+    rig.expect("fault card reader:")
+    leave(rig)
+    assert (rig.stop(), rig.levels()) == (0, ONCE)
 
 
 def test_a_clock_that_jumps_neither_admits_nor_holds_the_door(empty_rig, roster, clips, tmp_path):
