@@ -1,23 +1,28 @@
-"""One run of the lamp's pattern on one face."""
+"""One run of the lamp's pattern, and each face's response to it."""
 
 import random
 from collections import deque
 
 import cv2
 
+from device.liveness.delay import Delay
 from device.liveness.dropped_frames import DropCounter
-from device.liveness.pattern import FLASH_SPACING, Pattern
+from device.liveness.pattern import FLASH_SPACING, PERIOD, Pattern
 from device.liveness.reflection import REGION, light_on
 from device.liveness.response import Moment, Response, assess
 from device.vision.sighting import Sighting
+from device.vision.tone import Tone
 
 _LEAD = 36  # frames before the speech that count as evidence
 _ENOUGH = 24  # frames; in fewer, too many patterns look alike
-_BRIEFEST = 1.1  # seconds to settle, say the shortest password and pause
-_PROBE = 0.1  # duty added for the first flash
-_COMFORT = 0.4  # the most that a flash should add to the light on the face
-_MIN_SWING = 0.04  # the pin takes whole per cents
+_BRIEFEST = 1.1  # seconds to heed the cue, say the shortest password and pause
 _MEMORY = 1024  # frames
+
+_PROBE = 0.1  # duty added for the first flash
+_PROBE_SECONDS = 0.1
+_MIN_SWING = 0.04  # the pin takes whole per cents
+_REVIEW_SECONDS = PERIOD[1]  # which always hold a rise or a fall
+_TOO_FAINT = 0.2  # of the wanted depth
 
 
 class Challenge:
@@ -27,53 +32,90 @@ class Challenge:
     the camera, so it takes a few per cent.
     """
 
-    def __init__(self, first: Sighting, glow: float, max_delay: int, rng: random.Random) -> None:
-        """`glow` is the duty that the lamp has had for a while, and to which the flashes add."""
-        self.track = first.track
-        self._swing = _PROBE  # the duty that a full flash adds
-        self._glow, self._max_delay = glow, max_delay
-        self._unlit = light_on(first.face)
-        self._probe_frames = max_delay
+    def __init__(self, now: float, glow: float, depth: float, rng: random.Random) -> None:
+        """`glow` is the duty that the lamp has had for a while, and to which the flashes add.
+
+        `depth` is the most that a flash should add to the light on the face, as a share of it.
+        """
+        self._started = self._reviewed = now
+        self._glow, self._depth = glow, depth
+        self._swing: float | None = None
+        """The duty that a full flash adds, once the first flash has been seen."""
+        self._lights: list[float] = []
         self._pattern = Pattern(rng)
-        self._begins = first.time + FLASH_SPACING
+        self._traces: dict[int, _Trace] = {}
+
+    @property
+    def softened(self) -> bool:
+        return self._swing is not None and self._swing < 1 - self._glow
+
+    def primed(self, track: int) -> bool:
+        return track in self._traces and self._traces[track].primed
+
+    def duty(self, nearest: Sighting) -> float:
+        """What the lamp should show after this frame. Call it for every frame, the first too."""
+        elapsed = nearest.time - self._started
+        if self._swing is None or self.softened:
+            self._lights.append(light_on(nearest))
+            self._scale(nearest.time)
+        if self._swing is None:
+            return self._glow + _PROBE * (elapsed < _PROBE_SECONDS)
+        return self._glow + self._swing * self._pattern.level(elapsed - FLASH_SPACING)
+
+    def _scale(self, now: float) -> None:
+        """The flash's peak is looked for, so the camera's delay need not be known.
+
+        A change of exposure can pass for a strong lamp, so a soft pattern is kept under review.
+        """
+        if now - self._reviewed < (FLASH_SPACING if self._swing is None else _REVIEW_SECONDS):
+            return
+        lights, self._lights, self._reviewed = self._lights, [], now
+        if self._swing is None:
+            swing, depth = _PROBE, max(lights) / lights[0] - 1
+        else:
+            swing, depth = self._swing, max(lights) / min(lights) - 1
+            if depth > _TOO_FAINT * self._depth or now - self._started < 2 * _REVIEW_SECONDS:
+                return
+        wanted = swing * self._depth / max(depth, 1e-3)
+        self._swing = min(max(wanted, _MIN_SWING), 1 - self._glow)
+
+    def note(self, faces: list[Sighting], duty: float) -> None:
+        """Remember this frame's faces, and the duty that the lamp was really given after it."""
+        level = None if self._swing is None else min((duty - self._glow) / self._swing, 1)
+        self._traces = {face.track: self._traces.get(face.track) or _Trace() for face in faces}
+        for face in faces:
+            self._traces[face.track].note(face, level)
+
+    def response(self, track: int, start: float, end: float, delay: Delay) -> Response:
+        """Judge a face's frames so far, for speech between these stream times."""
+        trace = self._traces.get(track) or _Trace()
+        before = sum(moment.time < start for moment in trace.moments)
+        return assess(list(trace.moments), max(before - _LEAD, 0), (start, end), trace.tone, delay)
+
+
+class _Trace:
+    def __init__(self) -> None:
+        self.moments: deque[Moment] = deque(maxlen=_MEMORY)
+        self.tone = Tone.UNKNOWN
         self._drops = DropCounter()
-        self._frames: deque[Moment] = deque(maxlen=_MEMORY)
 
     @property
     def primed(self) -> bool:
-        count = len(self._frames)
+        count = len(self.moments)
         if count < 2:
             return False
-        span = self._frames[-1].time - self._frames[0].time
-        return (count - 1) * (span + _BRIEFEST) >= (_ENOUGH + self._max_delay) * span
+        span = self.moments[-1].time - self.moments[0].time
+        return (count - 1) * (span + _BRIEFEST) >= _ENOUGH * span
 
-    def duty(self, sighting: Sighting) -> float:
-        """What the lamp should show after this frame. Call it for every frame, the first too."""
-        self._probe_frames -= 1
-        if self._probe_frames >= 0:
-            return self._glow + _PROBE
-        if self._probe_frames == -1:
-            gain = (light_on(sighting.face) / self._unlit - 1) / _PROBE
-            self._swing = min(max(_COMFORT / max(gain, _COMFORT), _MIN_SWING), 1 - self._glow)
-            self._begins = max(self._begins, sighting.time)
-        return self._glow + self._swing * self._pattern.level(sighting.time - self._begins)
-
-    def note(self, sighting: Sighting, duty: float) -> None:
-        """Remember the frame, and the duty that the lamp was really given after it."""
-        now, dropped = sighting.time, self._drops.dropped_before(sighting.time)
-        if self._probe_frames >= 0 or now < self._begins:
+    def note(self, face: Sighting, level: float | None) -> None:
+        dropped = self._drops.dropped_before(face.time)
+        if level is None:
             return
-        region, level = sighting.face[REGION], (duty - self._glow) / self._swing
-        if dropped and self._frames:
-            last = self._frames[-1]
+        region, self.tone = face.face[REGION], face.tone
+        if dropped and self.moments:
+            last = self.moments[-1]
             for share in ((index + 1) / (dropped + 1) for index in range(dropped)):
                 blend = cv2.addWeighted(last.region, 1 - share, region, share, 0)
-                self._frames.append(
-                    Moment(last.time + share * (now - last.time), blend, last.level)
-                )
-        self._frames.append(Moment(now, region, level, seen=True))
-
-    def response(self, start: float, end: float) -> Response:
-        """Judge the frames so far, for speech between these stream times."""
-        before = sum(frame.time < start for frame in self._frames)
-        return assess(list(self._frames)[max(before - _LEAD, 0) :], self._max_delay, (start, end))
+                time = last.time + share * (face.time - last.time)
+                self.moments.append(Moment(time, blend, last.level))
+        self.moments.append(Moment(face.time, region, level, seen=True))

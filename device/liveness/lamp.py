@@ -4,6 +4,7 @@ import math
 import random
 
 from device.liveness.challenge import Challenge
+from device.liveness.delay import Delay
 from device.liveness.pattern import FLASH_SPACING
 from device.liveness.response import Liveness, Response
 from device.liveness.settings import LampSettings
@@ -15,6 +16,7 @@ _DARK = 45  # mean grey level of a scene in which the camera has run out of gain
 _DARK_CHECK = 0.5  # seconds
 _AFTERGLOW = 300  # seconds; the glow may itself be why the scene is no longer dark
 _BRIGHTEN = 0.5  # duty a second, for a face that is too dark
+_COMFORT = 0.4  # the most that a flash should add to the light on the face
 _MAX_GLOW = 0.7  # leaves room for flashes
 
 
@@ -24,38 +26,41 @@ class Lamp:
         self.duty = 0.0
         self._challenge: Challenge | None = None
         self._settings = settings
+        self._delay, self._depth = Delay(settings.max_delay), _COMFORT
         self._rng = random.SystemRandom() if seed is None else random.Random(seed)
         self._glow = self._time = 0.0
         self._rising = False
         self._changed = self._flashed = self._checked = self._dark = -math.inf
 
-    @property
-    def primed(self) -> bool:
-        """Whether a password that is cued now will see enough of the pattern."""
-        return self._challenge is not None and self._challenge.primed
+    def primed(self, track: int) -> bool:
+        """Whether a password that this face begins now will see enough of the pattern."""
+        return self._challenge is not None and self._challenge.primed(track)
 
-    def response(self, start: float, end: float) -> Response:
-        """How the face has answered the pattern, for speech between these stream times."""
-        return (
-            self._challenge.response(start, end) if self._challenge else Response(Liveness.UNSEEN)
-        )
+    def response(self, track: int, start: float, end: float) -> Response:
+        """How a face has answered the pattern, for speech between these stream times."""
+        if self._challenge is None:
+            return Response(Liveness.UNSEEN)
+        response = self._challenge.response(track, start, end, self._delay)
+        if response.outcome is Liveness.LIVE:
+            self._delay.learn(response.delay)
+        return response
 
-    def update(self, frame: Frame, sighting: Sighting | None, challenge: bool) -> float:
-        """The duty to set now, from 0 to 1. `challenge` says whether this face should get one."""
+    def update(self, frame: Frame, nearest: Sighting | None, challenged: list[Sighting]) -> float:
+        """The duty to set now, from 0 to 1. The pattern runs while any face is `challenged`."""
         now = frame.time
         if now < self._time:  # a restarted camera may have a new clock
             self._changed = self._flashed = self._checked = self._dark = now
-        if sighting is None or not challenge:
             self._challenge = None
-        elif self._challenge is None or self._challenge.track != sighting.track:
+        if not challenged:
+            self._challenge = None
+        elif self._challenge is None and now - self._changed >= FLASH_SPACING:
             # The first flash is measured against a lamp that has been steady.
-            steady, delay = now - self._changed >= FLASH_SPACING, self._settings.max_delay
-            self._challenge = Challenge(sighting, self.duty, delay, self._rng) if steady else None
-        if sighting and self._challenge:
-            self._show(self._challenge.duty(sighting), now)
-            self._challenge.note(sighting, self.duty)
+            self._challenge = Challenge(now, self.duty, self._depth, self._rng)
+        if self._challenge:
+            self._show(self._challenge.duty(challenged[0]), now)
+            self._challenge.note(challenged, self.duty)
         else:
-            self._show(self._adjust_glow(frame, sighting), now)
+            self._show(self._adjust_glow(frame, nearest), now)
         self._time = now
         return self.duty
 

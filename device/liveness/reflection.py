@@ -10,19 +10,21 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from device.vision.sighting import Sighting
+from device.vision.tone import Tone
+
 REGION = np.s_[:48, 8:64]
 """Of the face patch: from the brows to the upper lip, which speech hardly moves."""
 _ROWS, _COLUMNS = _CELLS = 12, 14
-_LINEAR = np.linspace(0.01, 1, 256, dtype=np.float32) ** 2.1  # grey level to light, near enough
 _Y, _X = np.mgrid[-1 : 1 : _ROWS * 1j, -1 : 1 : _COLUMNS * 1j].astype(np.float32)
 _VEIL = np.ones_like(_X), _X, _Y
 _RIDGE = 1e-7 * np.eye(6, dtype=np.float32)
 _FITS = 3
 
 
-def light_on(face: np.ndarray) -> float:
-    """The mean linear light on a face patch, from 0 to 1."""
-    return cv2.mean(cv2.LUT(face[REGION], _LINEAR))[0]
+def light_on(sighting: Sighting) -> float:
+    """The mean linear light on a face, from 0 to 1."""
+    return cv2.mean(cv2.LUT(sighting.face[REGION], sighting.tone.light))[0]
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,9 +41,9 @@ class Steps:
     """(rows, columns) The mean picture, whose own mean is 1."""
 
     @classmethod
-    def between(cls, regions: np.ndarray) -> "Steps":
+    def between(cls, regions: np.ndarray, tone: Tone) -> "Steps":
         """From (n + 1, rows, columns) uint8 pictures of REGION."""
-        light = cv2.LUT(regions.reshape(-1, regions.shape[2]), _LINEAR)
+        light = cv2.LUT(regions.reshape(-1, regions.shape[2]), tone.light)
         light = cv2.resize(light, (_COLUMNS, _ROWS * len(regions)), interpolation=cv2.INTER_AREA)
         light = light.reshape(len(regions), -1)
         level = light.mean(axis=1, keepdims=True)

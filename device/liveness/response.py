@@ -7,8 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from device.liveness.delay import Delay
 from device.liveness.evidence import RISK, match
 from device.liveness.reflection import Steps
+from device.vision.tone import Tone
 
 _MIN_STEPS = 6
 _SHADING_SHARE = 0.5  # of the whole response; halfway between glare and skin
@@ -44,15 +46,18 @@ class Moment(NamedTuple):
     """If not, the frame was dropped, and this is a blend of its neighbours."""
 
 
-def assess(moments: Sequence[Moment], max_delay: int, speech: tuple[float, float]) -> Response:
-    """Judge consecutive frames, given when the lips began and ceased to move."""
-    if len(moments) <= max_delay + _MIN_STEPS:
+def assess(
+    moments: Sequence[Moment], first: int, speech: tuple[float, float], tone: Tone, delay: Delay
+) -> Response:
+    """Judge consecutive frames from the `first`, given when the lips began and ceased to move."""
+    if len(moments) <= first + _MIN_STEPS:
         return Response(Liveness.UNSEEN)
-    shown = np.array([moment.level for moment in moments[:-1]])
-    times, regions, _, seen = map(np.array, zip(*moments[max_delay:], strict=True))
-    steps = Steps.between(regions)
+    times, regions, _, seen = map(np.array, zip(*moments[first:], strict=True))
+    steps = Steps.between(regions, tone)
     steps.weight[~(seen[1:] & seen[:-1])] /= 2
     interval = float(times[-1] - times[0]) / (len(times) - 1)
+    most = delay.possible(interval)[-1]
+    shown = np.array([0.0] * most + [moment.level for moment in moments[:-1]])[first:]
 
     def strength(changes: np.ndarray, lamp: np.ndarray) -> float:
         return float((steps.weight * lamp) @ changes / (steps.weight @ lamp**2 + 1e-9))

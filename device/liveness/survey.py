@@ -1,13 +1,11 @@
 """Measure how the lamp shows at this door, on an installer who stands before it."""
 
-import math
 from collections.abc import Callable, Iterable
-from dataclasses import replace
 from pathlib import Path
 
 from device.liveness.lamp import Lamp
 from device.liveness.response import Liveness, Response
-from device.liveness.settings import LONGEST_DELAY, LampSettings
+from device.liveness.settings import LampSettings
 from device.vision.frame import Frame
 from device.vision.tracker import FaceTracker
 
@@ -37,8 +35,6 @@ def survey_lamp(
     seen = f"adds {response.strength:.1%} to the light on the face, {response.delay:g} frames late"
     if response.strength < ENOUGH:
         return seen, f"{ENOUGH:.0%} is needed: shade the doorstep, or fit a brighter lamp"
-    if response.delay > settings.max_delay:
-        return seen, f"set lamp.max_delay to {math.ceil(response.delay)}"
     return seen, None
 
 
@@ -49,16 +45,17 @@ def _measure(
     settings: LampSettings,
     seed: int | None,
 ) -> Response | None:
-    lamp = Lamp(replace(settings, max_delay=LONGEST_DELAY), seed)
+    lamp = Lamp(settings, seed)
     deadline = began = None
     for frame in frames:
         sighting = tracker.update(frame)
-        set_lamp(lamp.update(frame, sighting, bool(sighting and not sighting.problem)))
+        fit = [sighting] if sighting and not sighting.problem else []
+        set_lamp(lamp.update(frame, sighting, fit))
         deadline = deadline or frame.time + _PATIENCE
-        if began is None or not lamp.primed:
+        if began is None or not (fit and lamp.primed(fit[0].track)):
             began = frame.time
         elif frame.time - began >= SECONDS:
-            return lamp.response(began, frame.time)
+            return lamp.response(fit[0].track, began, frame.time)
         if frame.time > deadline:
             break
     return None

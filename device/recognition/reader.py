@@ -1,7 +1,9 @@
 """The biometric reader: frames in; cues and one verdict an attempt out."""
 
-from dataclasses import dataclass
-from enum import Enum, auto
+from collections.abc import Callable, Sequence
+from concurrent.futures import Executor
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Protocol
 
@@ -9,39 +11,23 @@ from device.liveness.gate import Gate
 from device.liveness.lamp import Lamp
 from device.liveness.settings import LampSettings
 from device.matching.verdict import Verdict
+from device.recognition.attempt import Attempt
+from device.recognition.attention import Attention, Heard
+from device.recognition.reading import Mode, Reading
+from device.supervisor import InlineExecutor
+from device.vision.face_picture import FacePicture
 from device.vision.frame import Frame
-from device.vision.phase import Phase, Problem
-from device.vision.sighting import Sighting
-from device.vision.spotter import Spotter
+from device.vision.phase import Phase
 from device.vision.tracker import FaceTracker
 from device.vision.utterance import Utterance
+
+__all__ = ["Judge", "Mode", "Reader", "Reading"]
 
 
 class Judge(Protocol):
     def judge(self, utterance: Utterance) -> Verdict: ...
 
-
-class Mode(Enum):
-    JUDGE = auto()
-    WAIT = auto()
-    """Follow faces, but start no attempt."""
-    RECORD = auto()
-    """Give takes for enrolment, and never a verdict."""
-
-
-@dataclass(frozen=True, slots=True)
-class Reading:
-    phase: Phase
-    problem: Problem | None = None
-    verdict: Verdict | None = None
-    take: Utterance | None = None
-    lamp: float = 0.0
-    """How bright the lamp should now be, from 0 to 1."""
-    sighting: Sighting | None = None
-    aborted: Problem | None = None
-    """Why an attempt has just ended with nothing scored. That is nobody's failure."""
-    verdict_age: float = 0.0
-    """Stream seconds since the verdict's utterance went to the matcher."""
+    def prepare(self, pictures: Sequence[FacePicture]) -> None: ...
 
 
 class Reader:
@@ -51,58 +37,102 @@ class Reader:
         matcher: Judge,
         lamp: LampSettings | None = None,
         seed: int | None = None,
+        executor: Executor | None = None,
     ) -> None:
-        """With a `lamp`, nobody is granted who does not reflect it. `seed` is for simulations."""
+        """With a `lamp`, nobody is granted who does not reflect it. `seed` is for simulations.
+
+        With an `executor`, the matcher works there and no frame waits for it.
+        """
         self.matcher = matcher
+        self._executor = executor or InlineExecutor()
         self._tracker = FaceTracker(models)
-        self._spotter = Spotter()
+        self._attention = Attention(self._tracker)
         self._lamp = Lamp(lamp, seed) if lamp else None
         self._gate = Gate()
-        self._mode, self._phase = Mode.JUDGE, Phase.EMPTY
-        self._offer: Utterance | None = None
-        self._denial: Verdict | None = None
+        self._mode = Mode.JUDGE
+        self._attempts: list[Attempt] = []
+        self._prepared: tuple[FacePicture, ...] = ()
 
     def reset(self) -> None:
-        """Forget the face, after a gap in the stream. An attempt under way ends as void."""
+        """Forget the faces, after a gap in the stream. An attempt under way ends as void."""
         self._tracker.reset()
+        for attempt in self._attempts:
+            attempt.abandon()
 
     def step(self, frame: Frame, mode: Mode = Mode.JUDGE) -> Reading:
         if mode is not self._mode:  # a take must never become an attempt
             self._mode = mode
-            self._forget_attempt()
-        sighting = self._tracker.update(frame)
-        listening, duty = mode is not Mode.WAIT, 0.0
-        if self._lamp:
-            fit = self._phase is Phase.SPEAKING or not (sighting and sighting.problem)
-            duty = self._lamp.update(frame, sighting, challenge=fit and mode is Mode.JUDGE)
+            self._attempts.clear()
+            self._attention.restart()
+        heard = self._attention.update(frame, self._listening, patient=mode is not Mode.JUDGE)
+        duty = self._light(frame, heard)
+        if not heard:
+            reading = Reading(Phase.EMPTY, lamp=duty)
+        else:
+            spot, sighting = heard[0].spot, heard[0].sighting if heard[0].present else None
+            takes = (each.spot.take for each in heard if mode is Mode.RECORD)
+            take = next(filter(None, takes), None)
+            reading = Reading(spot.phase, spot.problem, None, take, duty, sighting)
+        if mode is not Mode.JUDGE:
+            return reading
+        for each in heard:
+            self._hear(each, frame.time)
+        if reading.phase is Phase.SPEAKING and not isinstance(self._executor, InlineExecutor):
+            self._prepare(self._attention.pictures(heard[0].sighting.track))
+        return self._answer(reading, frame.time)
+
+    def _listening(self, track: int) -> bool:
+        if self._mode is Mode.JUDGE and self._lamp:
             # The cue waits for the pattern, so that even the shortest password has enough of it.
-            listening = mode is Mode.RECORD or self._lamp.primed
-        spot = self._spotter.update(sighting, listening)
-        self._phase, verdict, take = spot.phase, None, None
-        if spot.offer and mode is Mode.JUDGE:
-            answer = self._judge(spot.offer)
-            if answer.granted:
-                self._phase, verdict = Phase.SETTLING, answer
-            # Covering the lamp or the face afterwards must not take back a guess.
-            elif not (self._denial and (answer.lamp_fault or self._denial.face_of)):
-                self._denial = answer
-        elif spot.offer:
-            self._offer = spot.offer
-        elif spot.ended and mode is Mode.JUDGE:
-            # Leaving in mid-word must not wipe out a wrong password that was already tried.
-            verdict = self._denial or Verdict(str(spot.problem or "the matcher failed"))
-        elif spot.ended and not spot.problem:
-            take = self._offer
-        if verdict or spot.ended:
-            self._forget_attempt()
-        return Reading(self._phase, spot.problem, verdict, take, duty, sighting)
+            return self._lamp.primed(track)
+        return self._mode is not Mode.WAIT
 
-    def _judge(self, utterance: Utterance) -> Verdict:
-        verdict = self.matcher.judge(utterance)
+    def _light(self, frame: Frame, heard: list[Heard]) -> float:
         if self._lamp is None:
-            return verdict
-        return self._gate.rule(verdict, self._lamp.response(utterance.start, utterance.end).outcome)
+            return 0.0
+        present = [each for each in heard if each.present]
+        fit = [each.sighting for each in present if each.spot.phase is not Phase.UNFIT]
+        nearest = present[0].sighting if present else None
+        return self._lamp.update(frame, nearest, fit if self._mode is Mode.JUDGE else [])
 
-    def _forget_attempt(self) -> None:
-        self._offer = self._denial = None
-        self._spotter.restart()
+    def _hear(self, heard: Heard, now: float) -> None:
+        spot, track = heard.spot, heard.sighting.track
+        if not (spot.offer or spot.ended):
+            return
+        attempt = next(
+            (one for one in self._attempts if one.track == track and not one.ended), None
+        )
+        if attempt is None:
+            self._attempts.append(attempt := Attempt(track))
+        if spot.ended:
+            attempt.end(spot.problem)
+        elif spot.offer and not attempt.answered:
+            match = self._executor.submit(self.matcher.judge, spot.offer)
+            attempt.offer(match, self._vetting(track, spot.offer), now)
+
+    def _vetting(self, track: int, offer: Utterance) -> Callable[[Verdict], Verdict]:
+        if self._lamp is None:
+            return partial(replace, lesson=None)  # a film must not teach the door
+        response = self._lamp.response(track, offer.start, offer.end)
+        return partial(self._gate.rule, outcome=response.outcome)
+
+    def _prepare(self, pictures: tuple[FacePicture, ...]) -> None:
+        """Start on the face while the lips still move, so that the verdict need not wait."""
+        if pictures != self._prepared:
+            self._prepared = pictures
+            self._executor.submit(self.matcher.prepare, pictures)
+
+    def _answer(self, reading: Reading, now: float) -> Reading:
+        """A granted attempt runs on to its end like any other.
+
+        If the door's rules then refuse it, its timing does not show that the password was right.
+        """
+        self._attempts = [one for one in self._attempts if not (one.answered and one.ended)]
+        attempt = next((one for one in self._attempts if not one.answered and one.settled()), None)
+        if attempt is None:
+            return reading
+        attempt.answered = True
+        if (verdict := attempt.verdict) is None:
+            return replace(reading, aborted=attempt.problem)
+        age = now - attempt.offered_at if verdict.granted else 0.0
+        return replace(reading, verdict=verdict, verdict_age=age)

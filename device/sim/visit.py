@@ -2,7 +2,9 @@
 
 import itertools
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 
+from device.sim.fades import without_fades
 from device.vision.frame import Frame
 
 HOLD_INTERVAL = 0.04  # seconds between held frames
@@ -11,21 +13,28 @@ LINGER = 1.0  # seconds that they stay afterwards
 
 
 def visit(
-    frames: Iterable[Frame], ready: Callable[[], bool], start: float = 0.0
+    frames: Iterable[Frame],
+    ready: Callable[[], bool],
+    start: float = 0.0,
+    began: Callable[[float], None] = lambda offset: None,
 ) -> Iterator[Frame]:
-    """The first frame until `ready`, then the clip, then its last frame; timed from `start`."""
-    rest = iter(frames)
+    """The first frame until `ready`, then the clip, then its last frame; timed from `start`.
+
+    `began` is told what is added to the clip's own times.
+    """
+    rest = without_fades(frames)
     first = next(rest, None)
     if first is None:
         return
     for held in range(round(WAIT_TIMEOUT / HOLD_INTERVAL)):
-        last = Frame(start + held * HOLD_INTERVAL, first.image)
+        last = replace(first, time=start + held * HOLD_INTERVAL)
         yield last
         if ready():
             break
     offset = last.time + HOLD_INTERVAL - first.time
+    began(offset)
     for frame in itertools.chain([first], rest):
-        last = Frame(frame.time + offset, frame.image)
+        last = replace(frame, time=frame.time + offset)
         yield last
     for held in range(1, round(LINGER / HOLD_INTERVAL) + 1):
-        yield Frame(last.time + held * HOLD_INTERVAL, last.image)
+        yield replace(last, time=last.time + held * HOLD_INTERVAL)

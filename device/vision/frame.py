@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from device.vision.tone import Tone
+
 
 @dataclass(frozen=True, slots=True)
 class Frame:
@@ -11,3 +13,4 @@ class Frame:
     """Seconds on the stream's own clock, at exposure."""
     image: np.ndarray
     """(height, width, 3) uint8, upright, in OpenCV's B, G, R order."""
+    tone: Tone = Tone.UNKNOWN

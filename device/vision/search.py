@@ -1,31 +1,85 @@
-"""Decide when an empty scene is worth the detector's time."""
+"""Decide when a scene is worth the detector's time.
+
+A visitor is something new that comes and then stays. Traffic and leaves change the picture too,
+but do not stay, so they get a search only now and then.
+"""
+
+import math
+from collections import deque
+from collections.abc import Iterable
 
 import cv2
 import numpy as np
 
 from device.vision.frame import Frame
+from device.vision.networks import FaceBox
 
-_BUSY_INTERVAL = 0.24  # seconds; an arriving face is tracked within 0.3
+# Seconds.
+_GLANCE_INTERVAL = 0.06
+_BUSY_INTERVAL = 0.8
 _STILL_INTERVAL = 2.0
-_THUMBNAIL = (32, 24)
+_CREDIT_INTERVAL = 2.0  # in the long run, between searches that come sooner than those
+_MAX_CREDIT = 3
+
+_COLUMNS, _ROWS = _THUMBNAIL = 32, 24
 _CHANGED_LEVELS = 10
 _CHANGED_CELLS = 4
+_BLOCK = (4, 4)  # cells: the smallest face that can be judged
+_STAYING_CELLS = 7  # of the block
+_REMEMBERED = 3  # searches: what was in one of them is no news
 
 
 class Lookout:
     def __init__(self) -> None:
-        self._time = -np.inf
-        self._thumbnail: np.ndarray | None = None
+        self._glanced = self._searched = -math.inf
+        self._credit = float(_MAX_CREDIT)
+        self._last = np.zeros((_ROWS, _COLUMNS), np.uint8)
+        self._calm = False
+        self._searches: deque[np.ndarray] = deque(maxlen=_REMEMBERED)
 
-    def due(self, frame: Frame) -> bool:
-        """True if the scene has changed since the last search, or that was long ago."""
-        waited = abs(frame.time - self._time)
-        if waited < _BUSY_INTERVAL:
+    def due(self, frame: Frame, known: Iterable[FaceBox] = ()) -> bool:
+        """Whether to search this frame. Changes about the `known` faces are no reason to."""
+        elapsed, waited = abs(frame.time - self._glanced), abs(frame.time - self._searched)
+        if elapsed < _GLANCE_INTERVAL:
             return False
-        thumbnail = cv2.resize(frame.image, _THUMBNAIL)[:, :, 1].copy()
-        if self._thumbnail is not None and waited < _STILL_INTERVAL:
-            changed = cv2.absdiff(thumbnail, self._thumbnail) > _CHANGED_LEVELS
-            if np.count_nonzero(changed) < _CHANGED_CELLS:
+        self._glanced = frame.time
+        self._credit = min(self._credit + elapsed / _CREDIT_INTERVAL, _MAX_CREDIT)
+        thumbnail = cv2.extractChannel(cv2.resize(frame.image, _THUMBNAIL), 1)
+        moving, self._last = _differs(thumbnail, self._last), thumbnail
+        was_calm, self._calm = self._calm, cv2.countNonZero(moving) < _CHANGED_CELLS
+        if waited < _STILL_INTERVAL:
+            changed = _differs(thumbnail, self._searches[-1])
+            if cv2.countNonZero(changed) < _CHANGED_CELLS:
                 return False
-        self._time, self._thumbnail = frame.time, thumbnail
+            alone = _blank_out(known, changed, frame.image.shape)
+            if not (alone and waited >= _BUSY_INTERVAL):
+                sudden = alone and was_calm and not self._calm
+                if self._credit < 1 or not (sudden or self._stays(changed & ~moving)):
+                    return False
+                self._credit -= 1
+        self._searched = frame.time
+        self._searches.append(thumbnail)
         return True
+
+    def _stays(self, settled: np.ndarray) -> bool:
+        for searched in self._searches:
+            settled &= _differs(self._last, searched)
+        share = cv2.minMaxLoc(cv2.blur(settled, _BLOCK, borderType=cv2.BORDER_CONSTANT))[1] / 255
+        return round(share * math.prod(_BLOCK)) >= _STAYING_CELLS
+
+
+def _differs(one: np.ndarray, other: np.ndarray) -> np.ndarray:
+    """255 where it does, else 0."""
+    return cv2.threshold(cv2.absdiff(one, other), _CHANGED_LEVELS, 255, cv2.THRESH_BINARY)[1]
+
+
+def _blank_out(faces: Iterable[FaceBox], cells: np.ndarray, shape: tuple[int, ...]) -> bool:
+    """Clear the cells of each head. True if there was none."""
+    none, across, down = True, _COLUMNS / shape[1], _ROWS / shape[0]
+    for face in faces:
+        reach = 0.75 * abs(face.side) * (1 + 1j)
+        corners = face.centre - reach, face.centre + reach
+        low, high = ((int(each.real * across), int(each.imag * down)) for each in corners)
+        cv2.rectangle(cells, low, high, (0,), cv2.FILLED)
+        none = False
+    return none

@@ -7,6 +7,7 @@ import numpy as np
 from device.vision.face_picture import FacePicture
 from device.vision.phase import Problem
 from device.vision.pose import Pose
+from device.vision.tone import Tone
 
 # The face patch runs from the brows to the chin. Its unit is the span of the outer eye corners,
 # never the mouth's own size, which is the signal.
@@ -36,6 +37,9 @@ class Sighting:
     problem: Problem | None
     picture: FacePicture | None = None
     """Of the whole face, on the frames where the landmark network ran."""
+    tone: Tone = Tone.UNKNOWN
+    flicker: float = 0.0
+    """The depth of the mains flicker that was taken out of the patches, as a share of the light."""
 
     @property
     def eye_span(self) -> float:

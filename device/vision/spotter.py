@@ -1,30 +1,39 @@
-"""Find utterances in a live stream of sightings: rest, motion, rest.
+"""Find utterances in the sightings of one face: rest, motion, rest.
 
 A pause between words looks like the end of a password until it has gone on for a while. So the
-speech so far is offered at each short pause, which lets a right password be answered at once,
-and the attempt ends only after a long one. Every offer starts where the attempt started.
+speech so far is offered at each clear pause, which lets a right password be answered soon, and
+the attempt ends only after a long one. Every offer starts where the attempt started, so an
+attempt tries one password of each length, and never one that follows another.
 """
 
-from collections import deque
+import math
+from collections import Counter, deque
 from dataclasses import dataclass
 
 import numpy as np
 
+from device.vision.face_picture import FacePicture
 from device.vision.motion import glance, lip_motion
+from device.vision.parting import lips_part
 from device.vision.phase import Phase, Problem
 from device.vision.sighting import Sighting
-from device.vision.utterance import MARGIN, MAX_SECONDS, Utterance
+from device.vision.utterance import MAX_SECONDS, Utterance, pictures_of
 
 # Seconds.
-SETTLE = 0.4
-SHORT_PAUSE = 0.25
+SETTLE = 0.38
+OFFER_PAUSE = 0.42  # longer than the lips rest within a sentence, even at a comma
 LONG_PAUSE = 1.2
 MIN_SECONDS = 0.25  # anything shorter is a twitch, and no attempt
+_WORD_GAP = 0.25  # after this much rest, it takes clear motion to go on
 _LAG = 0.11  # over which motion is measured
+_KEPT = 1.0  # before an attempt: its margin, and a picture of the face
 _MIN_SPACING = 1 / 70  # bounds memory whatever the camera's timestamps do
 
 _STARTS = 0.15  # lip motion that starts an utterance
 _CONTINUES = 0.10  # and that keeps one going
+_SPOILT_SHARE = 0.3  # of an attempt's frames
+# A face that was fit at the cue stays readable if it then leans back or turns a little.
+_TOLERATED = {None, Problem.TOO_SMALL, Problem.TURNED_AWAY}
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,47 +44,61 @@ class Spot:
     offer: Utterance | None = None
     """The attempt so far, at a pause."""
     ended: bool = False
-    """An attempt ended on this frame. Unless it is void, its last offer was the whole of it."""
+    """An attempt ended on this frame."""
+    take: Utterance | None = None
+    """The whole of that attempt, which was also its last offer, unless it is void."""
 
 
 class Spotter:
     def __init__(self) -> None:
+        self.phase = Phase.EMPTY
+        self.moving = False
+        """Whether the lips moved in the last sighting, in any phase."""
         self._sightings: deque[Sighting] = deque()
         self._glances: deque[tuple[float, np.ndarray]] = deque()
-        self._phase = Phase.EMPTY
-        self._start = self._last_motion = 0.0
-        self._offered = False
+        self._start = self._last_motion = self._last_stir = 0.0
+        self._paused = False
+        self._offer: Utterance | None = None
+
+    @property
+    def pictures(self) -> tuple[FacePicture, ...]:
+        """Those that the attempt under way will have, so far."""
+        return pictures_of(self._sightings, self._start) if self.phase is Phase.SPEAKING else ()
 
     def restart(self) -> None:
         """Drop any attempt under way. The face must pause again before the next."""
         if self._sightings:
-            self._phase, self._last_motion = Phase.SETTLING, self._sightings[-1].time
+            self.phase, self._last_motion = Phase.SETTLING, self._sightings[-1].time
+        self._offer = None
 
     def update(self, sighting: Sighting | None, listening: bool = True) -> Spot:
         """Take the next frame's sighting. While not `listening`, no attempt can begin or go on."""
         if sighting is None or (self._sightings and sighting.track != self._sightings[-1].track):
             return self._lose()
+        now = sighting.time
         if not self._sightings:
-            self._last_motion = sighting.time
-        elif sighting.time - self._sightings[-1].time < _MIN_SPACING:
-            return Spot(self._phase, sighting.problem if self._phase is Phase.UNFIT else None)
+            self._last_motion = now
+        elif now - self._sightings[-1].time < _MIN_SPACING:
+            return Spot(self.phase, sighting.problem if self.phase is Phase.UNFIT else None)
         self._sightings.append(sighting)
         since, motion = self._measure(sighting)
-        if self._phase is Phase.SPEAKING and listening:
-            return self._follow(sighting.time, motion)
+        self.moving = motion > _STARTS
+        if self.phase is Phase.SPEAKING and listening:
+            return self._follow(now, motion)
 
-        while sighting.time - self._sightings[0].time > 2 * (MARGIN + _LAG):
+        while now - self._sightings[0].time > _KEPT:
             self._sightings.popleft()
-        if sighting.problem or not listening:
-            self._phase = Phase.UNFIT if sighting.problem else Phase.SETTLING
-            self._last_motion = sighting.time
-        elif motion > _STARTS:
-            self._phase = Phase.SPEAKING if self._phase is Phase.READY else Phase.SETTLING
-            self._start, self._last_motion, self._offered = since, sighting.time, False
+        if sighting.problem:
+            self.phase, self._last_motion = Phase.UNFIT, now
+        elif self.moving:
+            cued = self.phase is Phase.READY and listening
+            self.phase = Phase.SPEAKING if cued else Phase.SETTLING
+            self._start, self._last_motion, self._last_stir = since, now, now
+            self._paused, self._offer = False, None
         else:
-            settled = sighting.time - self._last_motion >= SETTLE
-            self._phase = Phase.READY if settled else Phase.SETTLING
-        return Spot(self._phase, sighting.problem)
+            settled = listening and now - self._last_motion >= SETTLE
+            self.phase = Phase.READY if settled else Phase.SETTLING
+        return Spot(self.phase, sighting.problem)
 
     def _measure(self, sighting: Sighting) -> tuple[float, float]:
         """The time of an earlier frame, and how much the lips have moved since."""
@@ -86,29 +109,53 @@ class Spotter:
         return glances[0][0], lip_motion(glances[0][1], glances[-1][1])
 
     def _follow(self, now: float, motion: float) -> Spot:
-        if motion > (_STARTS if self._offered else _CONTINUES):
-            self._last_motion, self._offered = now, False
+        between_words = self._sightings[-2].time - self._last_motion >= _WORD_GAP
+        if motion > (_STARTS if between_words and not self._twitch else _CONTINUES):
+            self._last_motion, self._paused = now, False
+        if motion > _CONTINUES:  # a timid word, which at least keeps the attempt open
+            self._last_stir = min(now, self._last_motion + LONG_PAUSE)
         if self._last_motion - self._start > MAX_SECONDS:
-            self.restart()
-            return Spot(self._phase, Problem.TOO_LONG, ended=True)
-        rest = now - self._last_motion
-        if rest >= SHORT_PAUSE and not self._offered and not self._twitch:
-            self._offered = True
-            end = self._last_motion - _LAG / 2
-            return Spot(self._phase, offer=Utterance.cut(list(self._sightings), self._start, end))
-        if rest >= LONG_PAUSE:
-            self._phase = Phase.READY if self._twitch else Phase.SETTLING
-            return Spot(self._phase, ended=not self._twitch)
-        return Spot(self._phase)
+            return self._void(self._spoiler(now) or Problem.TOO_LONG)
+        if now - self._last_motion >= OFFER_PAUSE and not self._paused:
+            self._paused = True
+            if not self._twitch:
+                return self._make_offer()
+        if now - self._last_stir >= LONG_PAUSE:
+            take, self._offer = self._offer, None
+            self.phase = Phase.SETTLING if take else Phase.READY
+            return Spot(self.phase, ended=take is not None, take=take)
+        return Spot(self.phase)
+
+    def _make_offer(self) -> Spot:
+        if problem := self._spoiler(self._last_motion):
+            return self._void(problem)
+        offer = Utterance.cut(list(self._sightings), self._start, self._last_motion - _LAG / 2)
+        if self._offer or lips_part(offer.mouths):
+            self._offer = offer
+        return Spot(self.phase, offer=self._offer)
+
+    def _spoiler(self, end: float = math.inf) -> Problem | None:
+        """The trouble that hid too much of the attempt, if any did."""
+        seen = [each.problem for each in self._sightings if self._start <= each.time <= end]
+        troubles = Counter(problem for problem in seen if problem not in _TOLERATED)
+        spoilt = troubles.total() > _SPOILT_SHARE * len(seen)
+        return troubles.most_common(1)[0][0] if spoilt else None
 
     @property
     def _twitch(self) -> bool:
         return self._last_motion - self._start < MIN_SECONDS + _LAG
 
+    def _void(self, problem: Problem) -> Spot:
+        self.restart()
+        return Spot(self.phase, problem, ended=True)
+
     def _lose(self) -> Spot:
-        ended = self._phase is Phase.SPEAKING and not self._twitch
-        self._phase = Phase.EMPTY
+        spot = Spot(Phase.EMPTY)
+        if self.phase is Phase.SPEAKING and self._paused:
+            spot = Spot(Phase.EMPTY, ended=self._offer is not None, take=self._offer)
+        elif self.phase is Phase.SPEAKING and not self._twitch:
+            spot = Spot(Phase.EMPTY, self._spoiler() or Problem.FACE_LOST, ended=True)
+        self.phase, self._offer = Phase.EMPTY, None
         self._sightings.clear()
         self._glances.clear()
-        void = ended and not self._offered
-        return Spot(self._phase, Problem.FACE_LOST if void else None, ended=ended)
+        return spot

@@ -8,9 +8,10 @@ import numpy as np
 import pytest
 
 from device.hardware import pi_camera
-from device.hardware.camera import MAX_BACKLOG, CameraError, current, live_frames
+from device.hardware.camera import MAX_BACKLOG, CameraError, current
 from device.hardware.exposure import FaceExposure
 from device.hardware.settings import CameraSettings
+from device.runtime.backends import live_frames
 from device.vision.frame import Frame
 from device.vision.phase import Phase
 
