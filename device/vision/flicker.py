@@ -4,6 +4,7 @@ The bands are a wave along the sensor's rows, and cross the whole picture. So th
 each row shows them whatever a visitor does, and the lamp, which has no such wave, is left alone.
 """
 
+import itertools
 import math
 from functools import cache, lru_cache
 
@@ -22,8 +23,9 @@ _USABLE = range(12, 248)  # grey levels that still answer to light
 _FAINTEST = 0.012  # the least change from one frame to the next that disturbs anything
 _PURITY = 0.7  # the share of the change that one wave must explain
 _SAME_WAVE = 0.5  # cycles
+_SKIPPED = 2, 3  # frames between looks at steady light; no flicker is in step with both
 # Seconds.
-_WATCH_INTERVAL = 0.25  # the longest gap over which a change is still measured
+_LONGEST_GAP = 0.4  # over which a change is still measured
 _HOLD = 1.0
 _FADE = 3.0
 
@@ -35,7 +37,7 @@ _LOG_STEP = 0.01
 class Flicker:
     def __init__(self) -> None:
         self.depth = 0.0
-        """Of the bands, as a share of the light. 0 if there are none."""
+        """Of the bands, roughly, as a share of the light. 0 if there are none."""
         self.severe = False
         """Whether they are too deep or too ragged to undo."""
         self._time = self._seen = -math.inf
@@ -46,13 +48,17 @@ class Flicker:
         self._bands = np.zeros(_LINES)
         self._roughness = 0.0
         self._frame: Frame | None = None
+        self._looks = itertools.cycle([skip == 0 for run in _SKIPPED for skip in range(run + 1)])
 
-    def update(self, frame: Frame) -> None:
+    def update(self, frame: Frame, closely: bool) -> None:
+        """Steady light is looked at in only some frames, unless it is to be watched `closely`."""
+        if not (closely or self.depth or self._suspect or next(self._looks)):
+            return
         sparse = cv2.resize(frame.image, (_LINES, _LINES), interpolation=cv2.INTER_NEAREST)
         level = cv2.LUT(cv2.extractChannel(sparse, 1), _log_light(frame.tone))
         change, self._level = level - self._level, level
         elapsed, self._time, self._frame = frame.time - self._time, frame.time, frame
-        if not 0 < elapsed <= _WATCH_INTERVAL:
+        if not 0 < elapsed <= _LONGEST_GAP:
             self._suspect = None
             self._forget()
         elif self.depth:
@@ -95,8 +101,7 @@ class Flicker:
         self._roughness += 0.2 * (float(rest.std()) - self._roughness)
         rolling = self._time - self._seen < _HOLD
         self._bands = kept * self._bands + wave * rolling
-        self.depth = math.sqrt(2) * float(self._bands.std())
-        # Bands that were there from the start count twice in `depth` until they have faded.
+        self.depth = max(kept * self.depth, float(self._bands.std()))
         step = math.sqrt(2) * float(wave.std())
         self.severe = rolling and (step > 2 * _DEEPEST or self._roughness > _ROUGHEST)
         if not rolling and self.depth < _FAINTEST:

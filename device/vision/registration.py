@@ -1,5 +1,6 @@
 """Follow a patch from frame to frame by its pixels: far cheaper and steadier than landmarks."""
 
+import math
 from collections.abc import Callable
 
 import cv2
@@ -57,5 +58,5 @@ class Keyframe:
             if abs(shift) + abs(twist) < _SETTLED:
                 break
         residual = seen - fit @ self._basis
-        seen -= seen.mean()
-        return pose, float(np.sqrt(residual @ residual / (seen @ seen + 1)))
+        seen -= cv2.mean(seen)[0]
+        return pose, math.sqrt(float(residual @ residual) / float(seen @ seen + 1))

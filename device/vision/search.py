@@ -6,7 +6,7 @@ but do not stay, so they get a search only now and then.
 
 import math
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Sequence
 
 import cv2
 import numpy as np
@@ -18,6 +18,7 @@ from device.vision.networks import FaceBox
 _GLANCE_INTERVAL = 0.06
 _BUSY_INTERVAL = 0.8
 _STILL_INTERVAL = 2.0
+_WATCHING_INTERVAL = 4.0  # while there is a face to attend to
 _CREDIT_INTERVAL = 2.0  # in the long run, between searches that come sooner than those
 _MAX_CREDIT = 3
 
@@ -37,23 +38,23 @@ class Lookout:
         self._calm = False
         self._searches: deque[np.ndarray] = deque(maxlen=_REMEMBERED)
 
-    def due(self, frame: Frame, known: Iterable[FaceBox] = ()) -> bool:
+    def due(self, frame: Frame, known: Sequence[FaceBox] = ()) -> bool:
         """Whether to search this frame. Changes about the `known` faces are no reason to."""
         elapsed, waited = abs(frame.time - self._glanced), abs(frame.time - self._searched)
-        if elapsed < _GLANCE_INTERVAL:
+        if elapsed < _GLANCE_INTERVAL * (4 if known else 1):
             return False
         self._glanced = frame.time
         self._credit = min(self._credit + elapsed / _CREDIT_INTERVAL, _MAX_CREDIT)
         thumbnail = cv2.extractChannel(cv2.resize(frame.image, _THUMBNAIL), 1)
         moving, self._last = _differs(thumbnail, self._last), thumbnail
         was_calm, self._calm = self._calm, cv2.countNonZero(moving) < _CHANGED_CELLS
-        if waited < _STILL_INTERVAL:
+        if waited < (_WATCHING_INTERVAL if known else _STILL_INTERVAL):
             changed = _differs(thumbnail, self._searches[-1])
             if cv2.countNonZero(changed) < _CHANGED_CELLS:
                 return False
-            alone = _blank_out(known, changed, frame.image.shape)
-            if not (alone and waited >= _BUSY_INTERVAL):
-                sudden = alone and was_calm and not self._calm
+            _blank_out(known, changed, frame.image.shape)
+            if known or waited < _BUSY_INTERVAL:
+                sudden = not known and was_calm and not self._calm
                 if self._credit < 1 or not (sudden or self._stays(changed & ~moving)):
                     return False
                 self._credit -= 1
@@ -73,13 +74,10 @@ def _differs(one: np.ndarray, other: np.ndarray) -> np.ndarray:
     return cv2.threshold(cv2.absdiff(one, other), _CHANGED_LEVELS, 255, cv2.THRESH_BINARY)[1]
 
 
-def _blank_out(faces: Iterable[FaceBox], cells: np.ndarray, shape: tuple[int, ...]) -> bool:
-    """Clear the cells of each head. True if there was none."""
-    none, across, down = True, _COLUMNS / shape[1], _ROWS / shape[0]
+def _blank_out(faces: Sequence[FaceBox], cells: np.ndarray, shape: tuple[int, ...]) -> None:
+    across, down = _COLUMNS / shape[1], _ROWS / shape[0]
     for face in faces:
         reach = 0.75 * abs(face.side) * (1 + 1j)
         corners = face.centre - reach, face.centre + reach
         low, high = ((int(each.real * across), int(each.imag * down)) for each in corners)
         cv2.rectangle(cells, low, high, (0,), cv2.FILLED)
-        none = False
-    return none

@@ -19,6 +19,7 @@ LANDMARK_INTERVAL = 0.8  # seconds; half of it for a face that is unfit or chang
 MAX_FACES = 3
 MAX_IGNORED = 6
 _BYSTANDER = 0.6  # of the nearest face's size
+_UNSETTLED = 0.8  # seconds after a jolt, which flicker may have caused
 _IGNORED_INTERVAL = 0.2  # seconds between looks at an ignored face
 _IGNORED_LANDMARK_INTERVAL = 10.0
 
@@ -29,12 +30,11 @@ class FaceTracker:
         self._landmarker = Landmarker(models)
         self._landmark_interval = landmark_interval
         self._numbered = 0
-        self._flicker = Flicker()
         self.reset()
 
     def reset(self) -> None:
         self._tracks: list[Track] = []
-        self._lookout, self._rate = Lookout(), FrameRate()
+        self._lookout, self._rate, self._flicker = Lookout(), FrameRate(), Flicker()
 
     def update(self, frame: Frame) -> Sighting | None:
         """The nearest face alone."""
@@ -45,18 +45,18 @@ class FaceTracker:
 
         `ignored` tracks, such as a poster's, are looked at less often and keep nobody else out.
         """
-        watched = any(track.number not in ignored for track in self._tracks)
-        if watched:
-            self._flicker.update(frame)
+        if self._tracks:
+            jolted = any(frame.time - track.jolted < _UNSETTLED for track in self._tracks)
+            self._flicker.update(frame, closely=jolted)
         kept = [track for track in self._tracks if self._follow(track, frame, ignored)]
         if len(kept) < len(self._tracks):
             # The next frame is searched, and not this one, in which the face may be half gone.
             self._tracks, self._lookout = kept, Lookout()
-        elif self._lookout.due(frame, (track.box for track in kept if track.number not in ignored)):
+            if not kept:
+                self._rate = FrameRate()
+        elif self._lookout.due(frame, [track.box for track in kept if track.number not in ignored]):
             self._search(frame, ignored)
-        if not self._tracks:
-            self._rate = FrameRate()
-        elif self._rate.too_slow(frame.time):
+        if self._tracks and self._rate.too_slow(frame.time):
             return [replace(track.sighting, problem=Problem.SLOW_CAMERA) for track in self._tracks]
         return [track.sighting for track in self._tracks]
 
@@ -68,10 +68,10 @@ class FaceTracker:
         return track.follow(frame, _IGNORED_LANDMARK_INTERVAL)
 
     def _search(self, frame: Frame, ignored: Container[int]) -> None:
+        if not self._tracks:
+            self._flicker.update(frame, closely=True)
         idle = [track for track in self._tracks if track.number in ignored][:MAX_IGNORED]
         active = [track for track in self._tracks if track.number not in ignored]
-        if not active:
-            self._flicker.update(frame)
         boxes = [box for box in self._detector.faces(frame.image) if not _among(box, idle)]
         nearest = 0.0  # the detector's sizes are compared only with each other
         for box in boxes[:MAX_FACES]:

@@ -38,5 +38,5 @@ def test_a_clip_without_a_take_says_why(models, frames, problem):
 def test_a_clip_may_start_and_end_in_motion(models):
     frames = list(speech())[14:-14]
     recording = record(frames, models)
-    assert recording.take.start - recording.offset == pytest.approx(0, abs=0.15)
+    assert recording.take.start - recording.offset == pytest.approx(frames[0].time, abs=0.15)
     assert recording.take.duration == pytest.approx(frames[-1].time - frames[0].time, abs=0.25)

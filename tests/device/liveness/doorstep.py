@@ -32,7 +32,7 @@ def stand(light, seconds=1.8, seed=0, fps=25, delay=2, settings=None, dropped=0)
             duties.append(lamp.duty)
             continue
         seen = sighting(time, light(time, duties[-delay]))
-        duties.append(lamp.update(Frame(time, SCENE), seen, challenge=True))
+        duties.append(lamp.update(Frame(time, SCENE), seen, [seen]))
     return lamp, duties[delay:]
 
 

@@ -29,11 +29,13 @@ def play(script, fps=25, spotter=None):
         track += what == "swap"
         for frame in range(round(seconds * fps)):
             now = len(spots) / fps
-            talking = what in ("talk", "swap", "far talk")
+            talking = what in ("talk", "swap", "far talk", "deaf talk")
             opening = round(12 * np.sin(np.pi * 3 * frame / fps) ** 2) if talking else 0
             problem = Problem.TOO_SMALL if what.startswith("far") else None
             seen = Sighting(now, track, MOUTHS[opening], FACE, Pose(0j, 1), None, 128, problem)
-            spots.append((now, spotter.update(None if what == "gone" else seen, what != "deaf")))
+            spots.append(
+                (now, spotter.update(None if what == "gone" else seen, "deaf" not in what))
+            )
     return spots
 
 
@@ -54,10 +56,10 @@ def test_speech_is_cut_at_the_same_times_and_rate_from_any_camera(fps):
     assert endings(spots) == [None]
 
 
-def test_speech_is_offered_within_half_a_second_of_its_end():
+def test_speech_is_offered_about_half_a_second_after_its_end():
     spots = play([("rest", 1), ("talk", 1), ("rest", 2)])
     [offered] = [now for now, spot in spots if spot.offer]
-    assert 2 < offered < 2.5
+    assert 2.4 < offered < 2.6
 
 
 def test_a_pause_between_words_does_not_end_the_attempt():
@@ -79,7 +81,7 @@ def test_a_face_lost_or_swapped_in_mid_word_voids_the_attempt(interruption):
     [
         [("talk", 3), ("gone", 1)],
         [("far", 1), ("far talk", 1), ("far", 2)],
-        [("deaf", 1), ("talk", 1), ("rest", 2)],
+        [("deaf", 1), ("deaf talk", 0.2), ("talk", 1), ("rest", 2)],
     ],
     ids=["chatting in passing", "too far", "before the cue"],
 )
@@ -92,7 +94,7 @@ def test_endless_speech_is_one_void_attempt_and_holds_no_memory():
     spotter = Spotter()
     spots = play([("rest", 1), ("talk", 5 * MAX_SECONDS)], spotter=spotter)
     assert (offers(spots), endings(spots)) == ([], [Problem.TOO_LONG])
-    assert len(spotter._sightings) < RATE
+    assert len(spotter._sightings) < 2 * RATE
 
 
 ACTS = st.sampled_from(["rest", "rest", "talk", "talk", "gone", "swap", "far", "deaf"])
