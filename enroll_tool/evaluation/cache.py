@@ -38,7 +38,12 @@ _NAME = "[0-9a-f]" * 64
 _ROOT = Path(__file__).parents[2]
 # `recording` imports these to judge what it has tracked. Changing them must cost no tracking,
 # so they count only for an entry that names them.
-JUDGING = ("device.matching.matcher", "device.matching.probe", "device.matching.verdict")
+JUDGING = (
+    "device.matching.matcher",
+    "device.matching.probe",
+    "device.matching.verdict",
+    "device.recognition.attempt",
+)
 
 
 @dataclass(frozen=True)
