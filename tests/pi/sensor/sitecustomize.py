@@ -50,6 +50,16 @@ class Stream:
         self.formats = SimpleNamespace(pixel_formats=[PixelFormat(RAW)], sizes=lambda _: sizes)
 
 
+class FrameBuffer:
+    """Only a pipeline can mark libcamera's own as filled."""
+
+    Plane = libcamera.FrameBuffer.Plane
+    metadata = SimpleNamespace(status=libcamera.FrameMetadata.Status.Success)
+
+    def __init__(self, planes):
+        self.planes = planes
+
+
 class Request:
     def __init__(self, cookie):
         self.cookie, self.buffers, self.status = cookie, {}, libcamera.Request.Status.Complete
@@ -162,5 +172,6 @@ class CameraManager:
 
 
 sys.modules["pykms"] = MagicMock()  # for a monitor, which a door has not
+libcamera.FrameBuffer = FrameBuffer
 _manager = CameraManager()
 libcamera.CameraManager = SimpleNamespace(singleton=lambda: _manager)
