@@ -1,6 +1,7 @@
 """Private files that a power cut leaves whole, on the door and on the laptop."""
 
 import os
+from collections.abc import Iterable
 from pathlib import Path
 
 
@@ -9,7 +10,7 @@ def private_folder(path: Path) -> Path:
     return path
 
 
-def write_private(path: Path, content: bytes, mode: int = 0o600) -> None:
+def write_private(path: Path, content: bytes | Iterable[bytes], mode: int = 0o600) -> None:
     """Replace the file, all of it or none, with one that by default only its owner can read.
 
     No link is followed. One writer at a time: the draft has a fixed name, so that whatever a
@@ -21,7 +22,7 @@ def write_private(path: Path, content: bytes, mode: int = 0o600) -> None:
         with open(draft, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
             if mode != 0o600:  # whatever the umask
                 draft.chmod(mode)
-            file.write(content)
+            file.writelines([content] if isinstance(content, bytes) else content)
             file.flush()
             os.fsync(file.fileno())
         draft.replace(path)

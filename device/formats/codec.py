@@ -49,6 +49,8 @@ class Document(Generic[T]):
                 return self.from_plain(first_release.read(data, self.first_release_bytes), 1)
             version, writer, content = _FRAME.decode(data)
             versions.check(self.name, version, self.version, writer)
+            if version == self.version and _checks_own_fields(self.kind):
+                return msgspec.msgpack.decode(content, type=self.kind)
             return self.from_plain(msgspec.msgpack.decode(content), version)
 
     def dump_json(self, record: T) -> bytes:
@@ -78,7 +80,7 @@ class Document(Generic[T]):
         except FormatError:
             raise
         except (ValueError, TypeError, OverflowError, RecursionError, msgspec.DecodeError) as error:
-            if str(error).startswith("Invalid enum value"):
+            if str(error).startswith(("Invalid enum value", "Object contains unknown field")):
                 raise versions.too_new(self.name, str(error)) from error
             raise DamagedError(f"the {self.name} is damaged: {error}") from error
         except LipgateError as error:  # from a record's own checks
@@ -98,6 +100,15 @@ def digest(record: object) -> str:
 
 _FRAME = msgspec.msgpack.Decoder(tuple[int, str, msgspec.Raw])
 _NESTED = (dict, list, float)
+
+
+def _checks_own_fields(kind: type) -> bool:
+    """A Struct that forbids unknown fields is read ten times faster, and so suits long tables.
+
+    It must hold no dataclass, and whoever reads it must check the range of its floats.
+    """
+    config = getattr(kind, "__struct_config__", None)
+    return config is not None and config.forbid_unknown_fields
 
 
 def _to_json(value: Any) -> Any:

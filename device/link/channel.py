@@ -5,39 +5,75 @@ that key, and the caller compares the key with the one that it was paired with. 
 date is involved, so a door with no clock can still be reached. Sessions are never resumed.
 """
 
-import time
+import socket
 from collections.abc import Callable
 from contextlib import suppress
 from datetime import datetime
 from functools import partial
-from typing import TypeVar
+from typing import Any, Protocol, TypeVar
 
 from cryptography import x509
 from OpenSSL import SSL
 
+from device.link import handover
 from device.link.errors import Disconnected, LinkError
 from device.link.keys import PrivateKey, PublicKey
-from device.link.line import MAX_PAYLOAD, Line, Packet, PacketType
 
 T = TypeVar("T")
-PING_SECONDS = 1.0
 WAIT_TIMEOUT = 10.0
 """A self-powered door may not notice the cable being pulled, so this much silence counts as it."""
+CHUNK_BYTES = 2**14
+# An arc made from a UUID, which needs no registration (ITU-T X.667).
+_HANDOVER = x509.ObjectIdentifier("2.25.168734201955127449011397536181226348871")
+
+
+class Pipe(Protocol):
+    at_door: bool
+
+    def write(self, data: bytes) -> None:
+        """At most CHUNK_BYTES."""
+
+    def read(self, timeout: float) -> bytes:
+        """At least one byte, or else raise Disconnected."""
+
+    def close(self) -> None: ...
+
+
+class TcpPipe:
+    def __init__(self, connection: socket.socket, *, at_door: bool) -> None:
+        self.at_door = at_door
+        self.socket = connection
+        connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
+
+    def write(self, data: bytes) -> None:
+        self.socket.sendall(data)
+
+    def read(self, timeout: float) -> bytes:
+        """With a timeout of 0, raises BlockingIOError if nothing has come."""
+        self.socket.settimeout(timeout)
+        try:
+            data = self.socket.recv(4 * CHUNK_BYTES)
+        except TimeoutError:
+            raise Disconnected("there is no answer") from None
+        if not data:
+            raise Disconnected("the other end hung up")
+        return data
+
+    def close(self) -> None:
+        self.socket.close()
 
 
 class Channel:
-    def __init__(self, line: Line, session: bytes, key: PrivateKey) -> None:
-        self._line = line
-        self._session = session
-        self._sent = self._received = 0
-        self._tls = SSL.Connection(_context(key))
-        if line.at_door:
+    def __init__(self, pipe: Pipe, context: SSL.Context) -> None:
+        self._pipe = pipe
+        self._tls = SSL.Connection(context)
+        if pipe.at_door:
             self._tls.set_accept_state()
         else:
             self._tls.set_connect_state()
 
-    def shake_hands(self, patience: float = WAIT_TIMEOUT) -> None:
-        self._drive(self._tls.do_handshake, patience)
+    def shake_hands(self, timeout: float = WAIT_TIMEOUT) -> None:
+        self._drive(self._tls.do_handshake, timeout)
 
     def peer_is(self, key: PublicKey | None) -> bool:
         certificate = self._tls.get_peer_certificate(as_cryptography=True)
@@ -45,36 +81,38 @@ class Channel:
 
     def send(self, message: bytes) -> None:
         self._tls.sendall(len(message).to_bytes(4))
-        for start in range(0, len(message), MAX_PAYLOAD):
-            self._tls.sendall(message[start : start + MAX_PAYLOAD])
+        for start in range(0, len(message), CHUNK_BYTES):
+            self._tls.sendall(message[start : start + CHUNK_BYTES])
             self._flush()
 
-    def receive(self, limit: int, patience: float = WAIT_TIMEOUT) -> bytearray:
-        size = int.from_bytes(self._read(4, patience))
+    def receive(self, limit: int, timeout: float = WAIT_TIMEOUT) -> bytearray:
+        size = int.from_bytes(self._read(4, timeout))
         if size > limit:
             raise LinkError(f"a message of {size:,} bytes is over the limit of {limit:,}")
         return self._read(size, WAIT_TIMEOUT)
 
     def close(self) -> None:
-        with suppress(OSError):
-            self._put(PacketType.CLOSE)
+        self._pipe.close()
 
-    def _read(self, size: int, patience: float) -> bytearray:
+    def _read(self, size: int, timeout: float) -> bytearray:
         data = bytearray()
         while len(data) < size:
-            data += self._drive(
-                partial(self._tls.recv, min(size - len(data), MAX_PAYLOAD)), patience
-            )
+            step = partial(self._tls.recv, min(size - len(data), CHUNK_BYTES))
+            data += self._drive(step, timeout)
         return data
 
-    def _drive(self, step: Callable[[], T], patience: float) -> T:
+    def _drive(self, step: Callable[[], T], timeout: float) -> T:
         while True:
             try:
                 result = step()
             except SSL.WantReadError:
                 self._flush()
-                self._tls.bio_write(self._next_data(patience))
+                self._tls.bio_write(self._pipe.read(timeout))
             except SSL.Error as error:
+                if not self._pipe.at_door and "alert unknown ca" in str(error):
+                    raise LinkError("the door is not paired with this site's present key") from None
+                with suppress(OSError):
+                    self._flush()  # our alert
                 raise Disconnected("the encrypted link failed") from error
             else:
                 self._flush()
@@ -83,46 +121,38 @@ class Channel:
     def _flush(self) -> None:
         with suppress(SSL.WantReadError):
             while True:
-                self._put(PacketType.DATA, self._tls.bio_read(MAX_PAYLOAD))
-
-    def _put(self, kind: PacketType, payload: bytes = b"") -> None:
-        self._line.send(Packet(self._line.at_door, kind, self._session, self._sent, payload))
-        self._sent += 1
-
-    def _next_data(self, patience: float) -> bytes:
-        line, deadline = self._line, time.monotonic() + patience
-        while time.monotonic() < deadline:
-            packet = line.receive(PING_SECONDS)
-            if packet is None:
-                if not line.at_door:
-                    self._put(PacketType.PING)
-            elif packet.session != self._session:
-                if line.at_door and packet.number == 0:
-                    line.waiting.appendleft(packet)
-                    raise Disconnected("the laptop began again")
-            elif packet.kind == PacketType.CLOSE:
-                raise Disconnected("the other end hung up")
-            elif packet.number != self._received:
-                raise Disconnected("data was lost on the cable")
-            else:
-                self._received += 1
-                if packet.kind == PacketType.DATA and packet.payload:
-                    return packet.payload
-                if line.at_door:
-                    self._put(PacketType.PING)
-        raise Disconnected("there is no answer")
+                self._pipe.write(self._tls.bio_read(CHUNK_BYTES))
 
 
-def _context(key: PrivateKey) -> SSL.Context:
+def tls_context(key: PrivateKey, chain: bytes = b"", only: PublicKey | None = None) -> SSL.Context:
+    """With `only`, the handshake fails unless the peer has that key or a successor of it.
+
+    A site shows its handover `chain` in its certificate, for a door that has not met its new key.
+    """
     name = x509.Name([x509.NameAttribute(x509.NameOID.COMMON_NAME, "lipgate")])
     always = datetime(2000, 1, 1), datetime(9999, 12, 31)
     certificate = x509.CertificateBuilder(name, name, key.public.signing, 1, *always)
+    if chain:
+        certificate = certificate.add_extension(x509.UnrecognizedExtension(_HANDOVER, chain), False)
     context = SSL.Context(SSL.TLS_METHOD)
     context.set_min_proto_version(SSL.TLS1_3_VERSION)
     context.set_options(SSL.OP_NO_TICKET)
     context.set_session_cache_mode(SSL.SESS_CACHE_OFF)
     context.use_certificate(certificate.sign(key.signing, None))
     context.use_privatekey(key.signing)
-    # Demand a certificate and proof of its key. Whose key it is, `peer_is` decides.
-    context.set_verify(SSL.VERIFY_PEER | SSL.VERIFY_FAIL_IF_NO_PEER_CERT, lambda *_: True)
+
+    def verify(_: SSL.Connection, shown: Any, error: int, depth: int, ok: int) -> bool:
+        return only is None or (depth == 0 and _succeeds(shown, only))
+
+    context.set_verify(SSL.VERIFY_PEER | SSL.VERIFY_FAIL_IF_NO_PEER_CERT, verify)
     return context
+
+
+def _succeeds(shown: Any, trusted: PublicKey) -> bool:
+    try:
+        certificate = shown.to_cryptography()
+        chains = [each.value.value for each in certificate.extensions if each.oid == _HANDOVER]
+        chain = b"".join(chains)[: handover.MAX_HANDOVER_BYTES]
+        return certificate.public_key() == handover.follow(chain, trusted).signing
+    except Exception:  # a stranger wrote it, and the library has many ways to object
+        return False

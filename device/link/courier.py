@@ -8,12 +8,11 @@ import socket
 from pathlib import Path
 from typing import TypeVar
 
-from device.access.roster import MAX_ROSTER_BYTES
 from device.link import stick as files
 from device.link.errors import LinkError
 from device.link.handover import MAX_HANDOVER_BYTES
 from device.link.keys import PublicKey
-from device.link.messages import Greeting, Op, StickResult, read_reply, request_for
+from device.link.messages import Greeting, Op, StickResult, hello, read_reply, request_for
 from device.link.settings import LinkSettings
 
 T = TypeVar("T")
@@ -26,18 +25,19 @@ def carry(settings: LinkSettings, mount: Path) -> str:
     if not stick.folder.is_dir():
         raise LinkError("the stick has no lipgate folder")
     chain = stick.read(files.HANDOVER, MAX_HANDOVER_BYTES) or b""
-    greeting = _ask(settings, Greeting, Op.HELLO, chain)
+    greeting = _ask(settings, Greeting, Op.HELLO, hello(chain))
     door, done = greeting.door, "the roster is applied"
     try:
-        envelope = stick.read(files.roster_file(door), MAX_ROSTER_BYTES)
-        if envelope is None:
+        update = _offer(settings, stick, door)
+        if update is None:
             door, done = _accept_invitation(settings, stick), "the door is paired"
     except LinkError as error:
         if greeting.site is None:
             raise
-        outcome = _ask(settings, StickResult, Op.RECEIPT, str(error))
+        why = str(error).encode(errors="replace").decode()
+        outcome = _ask(settings, StickResult, Op.RECEIPT, why)
     else:
-        outcome = _ask(settings, StickResult, Op.RECEIPT if envelope is None else Op.PUSH, envelope)
+        outcome = _ask(settings, StickResult, Op.RECEIPT if update is None else Op.PUSH, update)
     try:
         stick.write(files.receipt_file(door), outcome.receipt)
     except LinkError as error:
@@ -50,6 +50,16 @@ def carry(settings: LinkSettings, mount: Path) -> str:
 def announce(settings: LinkSettings, succeeded: bool) -> None:
     """Have the door signal the result, once the stick is unmounted and safe to pull."""
     _ask(settings, bool, Op.SIGNAL, succeeded)
+
+
+def _offer(settings: LinkSettings, stick: files.Stick, door: PublicKey) -> bytes | None:
+    """Hand over the profiles, and give the sealed update that goes with them."""
+    parts = stick.read_roster(door)
+    if (update := next(parts, None)) is not None:
+        _ask(settings, int, Op.OFFER, update)
+        for batch in parts:
+            _ask(settings, int, Op.PROFILES, batch)
+    return update
 
 
 def _accept_invitation(settings: LinkSettings, stick: files.Stick) -> PublicKey:

@@ -1,35 +1,68 @@
-"""What the cable and the stick need from the running door."""
+"""What the link needs from the running door."""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, field
 from typing import Protocol
 
+from device.access.credentials import Card
 from device.access.events import Entry, Event
+from device.access.orders import Order
 from device.access.roster import Roster
 from device.vision.phase import Phase, Problem
 
 IDLE_SECONDS = 60
 """Recording ends after this long without a take."""
+ReadProfile = Callable[[bytes], bytes]
+"""From a profile's name to its content. Raises a LipgateError if it is lost."""
 
 
 @dataclass(frozen=True, slots=True)
 class Glimpse:
-    """What the camera makes of someone who is being enrolled."""
+    """What the camera sees while it is lent to the laptop."""
 
     phase: Phase
     problem: Problem | None = None
     take: bytes | None = None
     """A finished utterance, as `Utterance.to_bytes` gives it. Each is handed over once."""
+    picture: bytes | None = None
+    """The latest frame as JPEG, if it was asked for."""
+
+
+@dataclass(frozen=True, slots=True)
+class DoorReport:
+    """How a door is at one moment. It names users by their IDs."""
+
+    time: float | None = None
+    """Unix seconds, if it trusts its clock."""
+    lines: dict[str, str] = field(default_factory=dict)
+    """Labelled, and worded for the administrator."""
+    faults: dict[str, str] = field(default_factory=dict)
+    alarm: str | None = None
+    lockdown: bool = False
+    held_open: str | None = None
+    """What keeps it unlocked."""
+    waits: dict[str, float] = field(default_factory=dict)
+    """Seconds left, for a user or for a kind of stranger."""
+    suspended: frozenset[str] = frozenset()
+    """By the door itself, for wrong guesses."""
+    unscorable: dict[str, str] = field(default_factory=dict)
+    """Users whose profile it cannot use, and why."""
 
 
 class DoorServices(Protocol):
-    """Called on the link's own threads, one call at a time, and never on the frame loop."""
+    """Called on the link's own threads, and never on the frame loop."""
 
-    def prepare(self, roster: Roster) -> Callable[[], None]:
+    def prepare(self, roster: Roster, read_profile: ReadProfile) -> Callable[[], None]:
         """Get ready to serve `roster`, or raise a LipgateError that says why it cannot be served.
 
         Nothing changes until the returned function is called, which cannot fail.
         """
+
+    def roster_fault(self, cause: str | None) -> None:
+        """Report that the roster cannot be read or stored, or that it can again."""
+
+    def lapsed(self) -> Collection[str]:
+        """Users whose profiles have gone unused for longer than the site keeps them."""
 
     def jumper_set(self) -> bool:
         """Right from the first call: a false "off" at boot would re-arm a forgotten jumper."""
@@ -37,11 +70,10 @@ class DoorServices(Protocol):
     def note(self, event: Event) -> None:
         """Add to the audit log."""
 
-    def status(self) -> Mapping[str, str]:
-        """Labelled lines for the administrator."""
+    def report(self) -> DoorReport: ...
 
-    def suspended(self) -> Sequence[str]:
-        """The IDs of users whom this door has suspended for wrong passwords."""
+    def obey(self, order: Order) -> None:
+        """Carry out and log an order that the link has checked, or raise a LipgateError."""
 
     def doctor(self) -> tuple[bool, str]:
         """Whether all is well, and the report. It never fires the relay."""
@@ -52,15 +84,16 @@ class DoorServices(Protocol):
     def log_after(self, sequence: int, limit: int) -> Sequence[Entry]:
         """Later entries, oldest first."""
 
-    def clock_trusted(self) -> bool: ...
-
     def set_clock(self, now: float) -> None:
         """Trust that it is `now` in Unix seconds, and log it."""
 
     def set_recording(self, recording: bool) -> None:
-        """While recording, utterances become takes and are never judged."""
+        """While recording, the door signals it, and utterances become takes and are not judged."""
 
-    def glimpse(self) -> Glimpse: ...
+    def glimpse(self, picture: bool) -> Glimpse: ...
+
+    def capture_card(self) -> Card | None:
+        """For a short while after each call, a card is handed back here and is not judged."""
 
     def signal_stick(self, succeeded: bool) -> None:
         """Tell whoever holds the stick how it went, by light and buzzer."""

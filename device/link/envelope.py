@@ -11,11 +11,13 @@ from enum import Enum
 from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives import hpke
 
-from device.formats.records import Buffer
+from device.formats import versions
+from device.formats.codec import Buffer
 from device.link.errors import LinkError
 from device.link.keys import KEY_BYTES, SIGNATURE_BYTES, PrivateKey, PublicKey
 
-VERSION = 1
+VERSION = 2
+"""Version 1 is built the same. The number tells release 0.1.0 that the content is beyond it."""
 _SUITE = hpke.Suite(hpke.KEM.X25519, hpke.KDF.HKDF_SHA256, hpke.AEAD.CHACHA20_POLY1305)
 _SENDER = 9
 _RECIPIENT = _SENDER + KEY_BYTES
@@ -25,9 +27,11 @@ _BODY = _RECIPIENT + KEY_BYTES
 class Purpose(Enum):
     ROSTER = b"LIPGATER"
     RECEIPT = b"LIPGATEA"
+    PROFILES = b"LIPGATEP"
+    ORDER = b"LIPGATEO"
 
     def __str__(self) -> str:
-        return self.name.lower()
+        return "batch of profiles" if self is Purpose.PROFILES else self.name.lower()
 
 
 def seal(purpose: Purpose, content: bytes, sender: PrivateKey, recipient: PublicKey) -> bytes:
@@ -57,7 +61,6 @@ def unseal(purpose: Purpose, envelope: Buffer, sender: PublicKey, recipient: Pri
 
 def claimed_sender(purpose: Purpose, envelope: Buffer) -> PublicKey:
     if len(envelope) < _BODY + SIGNATURE_BYTES or envelope[: _SENDER - 1] != purpose.value:
-        raise LinkError(f"the file is not a {purpose}, or is cut short")
-    if (version := envelope[_SENDER - 1]) != VERSION:
-        raise LinkError(f"the {purpose} has format {version}, and this version reads {VERSION}")
+        raise LinkError(f"the file is no {purpose}, or is cut short")
+    versions.check(str(purpose), envelope[_SENDER - 1], VERSION)
     return PublicKey(bytes(envelope[_SENDER:_RECIPIENT]))

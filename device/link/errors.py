@@ -2,7 +2,7 @@ from device.errors import LipgateError
 
 
 class LinkError(LipgateError):
-    """Something that came over USB is refused."""
+    """Something that came by cable, stick or network is refused."""
 
 
 class Disconnected(LinkError):

@@ -9,21 +9,21 @@ from device.link.errors import LinkError
 from device.link.keys import KEY_BYTES, SIGNATURE_BYTES, PrivateKey, PublicKey
 
 _MAGIC = b"LIPGATEH\x01"
-_STEP = len(_MAGIC) + 2 * KEY_BYTES + SIGNATURE_BYTES
-MAX_HANDOVER_BYTES = 100 * _STEP
+STEP_BYTES = len(_MAGIC) + 2 * KEY_BYTES + SIGNATURE_BYTES
+MAX_HANDOVER_BYTES = 100 * STEP_BYTES
 
 
 def hand_over(chain: bytes, old: PrivateKey, new: PublicKey) -> bytes:
     if len(chain) >= MAX_HANDOVER_BYTES:
-        raise LinkError(f"a site can change its key {MAX_HANDOVER_BYTES // _STEP} times")
+        raise LinkError(f"a site can change its key {MAX_HANDOVER_BYTES // STEP_BYTES} times")
     statement = _MAGIC + old.public.raw + new.raw
     return chain + statement + old.signing.sign(statement)
 
 
 def follow(chain: bytes, trusted: PublicKey) -> PublicKey:
     """The newest key that `trusted` vouches for, which is itself if the chain is no kin to it."""
-    for start in range(0, len(chain) - _STEP + 1, _STEP):
-        step = chain[start : start + _STEP]
+    for start in range(0, len(chain) - STEP_BYTES + 1, STEP_BYTES):
+        step = chain[start : start + STEP_BYTES]
         statement, signature = step[:-SIGNATURE_BYTES], step[-SIGNATURE_BYTES:]
         if statement.startswith(_MAGIC + trusted.raw):
             if not trusted.signed(statement, signature):

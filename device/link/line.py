@@ -23,6 +23,7 @@ from device.link.errors import Disconnected
 VERSION = 1
 MAX_PAYLOAD = 2**14
 WRITE_SECONDS = 10
+PING_SECONDS = 1.0
 _HEADER = struct.Struct(">B?B8sI")
 _MAX_LINE = 2 * MAX_PAYLOAD
 
@@ -101,3 +102,47 @@ class Line:
             with suppress(Exception):  # termios.error, once the port has hung up
                 self._port.reset_output_buffer()
         self._port.close()
+
+
+class SerialPipe:
+    """One session's bytes on a line, in order or not at all."""
+
+    def __init__(self, line: Line, session: bytes) -> None:
+        self.at_door = line.at_door
+        self._line = line
+        self._session = session
+        self._sent = self._received = 0
+
+    def write(self, data: bytes) -> None:
+        self._put(PacketType.DATA, data)
+
+    def read(self, timeout: float) -> bytes:
+        line, deadline = self._line, time.monotonic() + timeout
+        while time.monotonic() < deadline:
+            packet = line.receive(PING_SECONDS)
+            if packet is None:
+                if not line.at_door:
+                    self._put(PacketType.PING)
+            elif packet.session != self._session:
+                if line.at_door and packet.number == 0:
+                    line.waiting.appendleft(packet)
+                    raise Disconnected("the laptop began again")
+            elif packet.kind == PacketType.CLOSE:
+                raise Disconnected("the other end hung up")
+            elif packet.number != self._received:
+                raise Disconnected("data was lost on the cable")
+            else:
+                self._received += 1
+                if packet.kind == PacketType.DATA and packet.payload:
+                    return packet.payload
+                if line.at_door:
+                    self._put(PacketType.PING)
+        raise Disconnected("there is no answer")
+
+    def close(self) -> None:
+        with suppress(OSError):
+            self._put(PacketType.CLOSE)
+
+    def _put(self, kind: PacketType, payload: bytes = b"") -> None:
+        self._line.send(Packet(self.at_door, kind, self._session, self._sent, payload))
+        self._sent += 1

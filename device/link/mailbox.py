@@ -6,11 +6,12 @@ from functools import partial
 from pathlib import Path
 from threading import Event
 
-from device.formats import records
+from device.access.roster import MAX_ROSTER_BYTES
 from device.link.errors import LinkError
 from device.link.keys import PublicKey
-from device.link.messages import MAX_REQUEST_BYTES, Cursor, Op, reply_to
+from device.link.messages import Op, load, reply_to
 from device.link.request_handler import RequestHandler
+from device.link.updates import Cursor
 
 WAIT_TIMEOUT = 30
 
@@ -29,33 +30,41 @@ def listen(path: Path) -> socket.socket:
     return listener
 
 
-def serve_mailbox(listener: socket.socket, clerk: RequestHandler, stop: Event) -> None:
+def serve_mailbox(listener: socket.socket, handler: RequestHandler, stop: Event) -> None:
     while not stop.is_set():
         with suppress(TimeoutError, ConnectionError), listener.accept()[0] as courier:
             courier.settimeout(WAIT_TIMEOUT)
             with courier.makefile("rb") as stream:
-                courier.sendall(reply_to(stream.read(MAX_REQUEST_BYTES), partial(_handle, clerk)))
+                request = stream.read(1 + MAX_ROSTER_BYTES)
+            courier.sendall(reply_to(request, partial(_handle, handler)))
 
 
-def _handle(clerk: RequestHandler, op: int, body: memoryview) -> object:
-    """The courier has no authority: it can ask only for what proves itself or is sealed."""
-    with clerk.turn:
+def _handle(handler: RequestHandler, op: int, body: memoryview) -> object:
+    """The courier has no authority: it can ask only for what proves itself or is sealed.
+
+    It is given no challenge, so no order can come by stick.
+    """
+    with handler.turn:
         match op:
             case Op.HELLO:
-                return clerk.greet(body)
+                return handler.greet(body)
             case Op.PAIR:
-                return clerk.pair(PublicKey(bytes(body)))
+                return handler.pair(PublicKey(bytes(body)))
+            case Op.OFFER:
+                return len(handler.store.offer(body))
+            case Op.PROFILES:
+                return handler.store.stage(body)
             case Op.PUSH:
                 try:
-                    cursor = clerk.push(body)
+                    cursor = handler.push(body, live=False)
                 except LinkError as error:
-                    return clerk.receipt(str(error), Cursor())
-                return clerk.receipt(None, cursor)
+                    return handler.receipt(str(error), Cursor())
+                return handler.receipt(None, cursor)
             case Op.RECEIPT:
-                if refusal := records.load(str | None, body):  # type: ignore[arg-type]
-                    clerk.refuse(refusal)
-                return clerk.receipt(refusal, Cursor())
+                if refusal := load(str | None, body):  # type: ignore[arg-type]
+                    handler.refuse(refusal)
+                return handler.receipt(refusal, Cursor())
             case Op.SIGNAL:
-                clerk.door.signal_stick(succeeded := records.load(bool, body))
+                handler.door.signal_stick(succeeded := load(bool, body))
                 return succeeded
         raise LinkError(f"request {op} cannot come by stick")

@@ -1,84 +1,113 @@
-"""The threads that serve the cable and the stick while the door goes on working."""
+"""The tasks that serve the cable, the stick and the network while the door goes on working."""
 
 import ctypes
-import logging
+import time
 from collections.abc import Callable
-from contextlib import ExitStack, suppress
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
-from threading import Event, Thread
 from typing import Self
 
 from device.link.door import DoorServices
 from device.link.errors import LinkError
 from device.link.mailbox import listen, serve_mailbox
 from device.link.request_handler import RequestHandler
-from device.link.settings import LinkSettings
+from device.link.settings import LinkSettings, NetworkSettings
 from device.storage.trust import Store
+from device.supervisor import Supervisor, Task
 
-log = logging.getLogger(__name__)
+SAVE_RETRY_SECONDS = 5
+RETENTION_SECONDS = 600
 
 
 class Link:
-    def __init__(self, settings: LinkSettings, store: Store, door: DoorServices) -> None:
-        self._settings = settings
-        self._clerk = RequestHandler(store, door)
-        self._stop = Event()
-        self._threads: list[Thread] = []
-        self._sockets = ExitStack()
+    """On entry it has the door serve the stored roster."""
+
+    def __init__(
+        self,
+        settings: LinkSettings,
+        store: Store,
+        door: DoorServices,
+        network: NetworkSettings | None = None,
+        supervisor: Supervisor | None = None,
+    ) -> None:
+        self._settings, self._network = settings, network
+        self._handler = RequestHandler(store, door)
+        self._supervisor = supervisor or Supervisor()
+        self._tasks: list[Task] = []
 
     def __enter__(self) -> Self:
-        self._start("housekeeping", self._keep_house)
+        self._handler.resume()
+        self._start("link", self._keep_house)
         if port := self._settings.cable:
-            self._start("cable", lambda: self._serve_cable(port))
+            self._start("cable", partial(self._serve_cable, port))
         if path := self._settings.stick_socket:
-            try:
-                listener = self._sockets.enter_context(listen(path))
-            except OSError as error:
-                log.error("sticks will not work: cannot listen at %s: %s", path, error)
-            else:
-                self._start("stick", lambda: serve_mailbox(listener, self._clerk, self._stop))
+            self._start_stick(path)
+        if self._network:
+            from device.link.network import SESSIONS, NetworkServer
+
+            server = NetworkServer(self._network, self._handler)
+            for work in server.listen, *[server.converse] * SESSIONS:
+                self._start("network", work)
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._stop.set()
-        for thread in self._threads:
-            thread.join(1)  # one caught in a write is abandoned, which the store is built for
-        self._sockets.close()
+        # A task that is caught in a write is abandoned, which the store is built for.
+        for timeout in 0, 1:
+            for task in self._tasks:
+                task.stop(timeout)
 
-    def _start(self, name: str, work: Callable[[], None]) -> None:
-        def persist() -> None:
-            while not self._stop.is_set():
-                try:
-                    work()
-                except Exception:
-                    log.exception("the %s service failed, and starts again", name)
-                    self._stop.wait(1)
+    def _start(self, name: str, work: Callable[[Task], None]) -> None:
+        self._tasks.append(self._supervisor.start(name, work))
 
-        self._threads.append(Thread(target=persist, name=name, daemon=True))
-        self._threads[-1].start()
+    def _start_stick(self, path: Path) -> None:
+        """The socket is there on return if it can be, since a courier may call at once."""
+        listeners = []
+        with suppress(OSError):
+            listeners.append(listen(path))
 
-    def _serve_cable(self, port: Path) -> None:
+        def serve(task: Task) -> None:
+            try:
+                listener = listeners.pop() if listeners else listen(path)
+            except OSError as error:
+                raise LinkError(f"cannot listen at {path}: {error.strerror or error}") from error
+            with listener:
+                serve_mailbox(listener, self._handler, task.stopping)
+
+        self._start("stick", serve)
+
+    def _serve_cable(self, port: Path, task: Task) -> None:
         while not port.exists():
-            if self._stop.wait(0.5):
+            if task.wait(0.5):
                 return
         # TLS costs time and memory, which a door without the gadget port never pays.
         from device.link.cable import serve_cable
 
-        serve_cable(port, self._clerk, self._stop)
+        serve_cable(port, self._handler, task.stopping)
 
-    def _keep_house(self) -> None:
-        with self._clerk.turn:
-            self._clerk.store.sweep()
+    def _keep_house(self, task: Task) -> None:
+        handler = self._handler
+        with handler.turn:
+            handler.store.tidy()
+        chores = {
+            handler.retry_saving: SAVE_RETRY_SECONDS,
+            handler.erase_lapsed: RETENTION_SECONDS,
+        }
+        due = dict.fromkeys(chores, 0.0)
         trimmed_for: str | None = None
-        while not self._stop.wait(0.2):
-            with self._clerk.turn, suppress(LinkError):  # the door itself reports a failed disk
-                if (roster := self._clerk.store.trust.roster_hash) != trimmed_for:
+        while not task.wait(0.2):
+            with handler.turn, suppress(LinkError):  # the door itself reports a failed disk
+                if (roster := handler.store.trust.roster_hash) != trimmed_for:
                     trimmed_for = roster
                     _return_freed_memory()
-                self._clerk.watch_jumper()
+                for chore, period in chores.items():
+                    if (now := time.monotonic()) >= due[chore]:
+                        due[chore] = now + period
+                        chore()
+                handler.watch_jumper()
 
 
 def _return_freed_memory() -> None:
-    """Loading a roster leaves twice its size free in glibc's heaps, which would keep it."""
+    """Swapping rosters leaves much free in glibc's heaps, which would keep it."""
     with suppress(AttributeError):  # another C library
         ctypes.CDLL(None).malloc_trim(0)

@@ -8,14 +8,11 @@ import logging
 import signal
 import threading
 import time
-from collections.abc import Callable
 from contextlib import ExitStack, closing, suppress
 from functools import partial
 
 from device.access.events import Event, Kind
-from device.access.roster import Roster
 from device.config import Config
-from device.errors import LipgateError
 from device.hardware.card_reader import CardReader
 from device.hardware.clock import Clock
 from device.hardware.pins import Pins
@@ -31,7 +28,7 @@ from device.runtime.prompts import Cue, speak
 from device.runtime.wiring import Wiring
 from device.storage.journal import Journal
 from device.storage.volatile import volatility
-from device.supervisor import Supervisor, Task, describe
+from device.supervisor import Supervisor, Task
 
 SERVING = "serving"
 """The status that the installer waits for."""
@@ -167,32 +164,29 @@ class _Appliance:
 
     def _serve_link(self, task: Task) -> None:
         """The cable, the stick and the network, which need neither camera nor models."""
-        try:
-            from device.link.service import Link
-            from device.runtime.administration import Administration
-            from device.storage.trust import Store
-
-            store = Store(self._config.paths.link)
-            try:
-                store.resume(self._prepare_stored)()
-            except Exception as error:  # a push may mend it
-                self._controller.fault("roster", describe(error))
-        finally:
-            self._roster_loaded.set()
         config, controller, loop = self._config, self._controller, self._wiring.loop
-        door = Administration(
-            config, controller, loop, self._pins, self._clock, self._journal, self._mqtt
-        )
-        with Link(config.usb, store, door):
+        with ExitStack() as parts:
+            try:
+                from device.link.service import Link
+                from device.runtime.administration import Administration
+                from device.storage.trust import Store
+
+                store = Store(config.paths.link, self._doubt_about_roster())
+                door = Administration(
+                    config, controller, loop, self._pins, self._clock, self._journal, self._mqtt
+                )
+                parts.enter_context(Link(config.usb, store, door, config.network, self._sources))
+            finally:
+                self._roster_loaded.set()
             _logger.info("serving %d users", controller.status().users)
             self._link_works = True
             task.stopping.wait()
 
-    def _prepare_stored(self, roster: Roster) -> Callable[[], None]:
+    def _doubt_about_roster(self) -> str | None:
         reverts = self._volatility and self._volatility.reverts
-        if reverts and roster.serial and not self._config.paths.roster_delivered.exists():
-            raise LipgateError("a reboot may have undone removals; push the roster again")
-        return self._controller.prepare(roster)
+        if reverts and not self._config.paths.roster_delivered.exists():
+            return "a reboot may have undone removals; push the roster again"
+        return None
 
     def _read_cards(self, task: Task) -> None:
         if self._await_roster(task):

@@ -1,158 +1,278 @@
-"""What a door keeps about its site: its own key, whom it obeys, and the roster.
+"""Whom a door obeys, and which rosters it takes.
 
-One small file, `trust`, names the roster's file by its hash. Replacing `trust` is therefore the
-single step at which anything changes, be it a new roster, a new site key or a reset. Each file
-has a spare, since SD cards lose data. A spare is never older than its original, so falling back
-on one cannot bring back a removed user.
+A roster is in force as soon as it has been checked, and is stored afterwards, so that a full or
+failing card cannot keep a removed user in. Nothing is written until something changes, which
+leaves an upgraded door's files fit for a roll-back.
 """
 
-import hashlib
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from pathlib import Path
-from typing import cast
 
-from device.access.roster import MAX_ROSTER_BYTES, Roster
+from device.access.roster import Roster
 from device.errors import LipgateError
-from device.files import erase, private_folder, write_private
-from device.formats import records
-from device.link.envelope import Purpose, claimed_sender, unseal
+from device.formats.codec import Buffer
+from device.formats.errors import FormatError, TooNewError
+from device.link.door import ReadProfile
+from device.link.envelope import Purpose, claimed_sender, seal, unseal
 from device.link.errors import LinkError
-from device.link.keys import PrivateKey, PublicKey
-from device.link.messages import RosterStatus, Update
+from device.link.keys import PublicKey
+from device.link.messages import FIRST_RELEASE, RosterStatus, mismatch
+from device.link.updates import PROFILES, UPDATE, Profiles, Update, is_among
+from device.release import RELEASE
+from device.storage.profile_files import ProfileFiles
+from device.storage.trust_files import Held, Trust, TrustFiles, hash_of
+from device.supervisor import describe
 
-_MAGIC = b"LIPGATET\x01"
-
-
-@dataclass(frozen=True, slots=True)
-class Trust:
-    key: PrivateKey = field(default_factory=PrivateKey)
-    site: PublicKey | None = None
-    jumper_spent: bool = False
-    """The jumper has allowed its one pairing, and has not been seen off since."""
-    roster_hash: str | None = None
-    holding: RosterStatus = field(default_factory=RosterStatus)
+Prepare = Callable[[Roster, ReadProfile], Callable[[], None]]
 
 
 class Store:
-    """Not thread-safe: the clerk takes turns."""
+    """Not thread-safe. Its rosters name their profiles, as in `device.link.updates`."""
 
-    def __init__(self, folder: Path) -> None:
-        self._folder = folder
+    def __init__(self, folder: Path, doubt: str | None = None) -> None:
+        """With a `doubt`, the stored roster is not served, and that is why."""
+        self._files, self._doubt = TrustFiles(folder), doubt
         self.trust = Trust()
         self.damage: str | None = None
         """Why the stored roster cannot be served."""
+        self.unsaved: str | None = None
+        """Why what is in force is not stored."""
+        self._unreadable: FormatError | None = None
+        self._roster: Roster | None = None
+        self._unwritten: bytes | None = None
+        self._inline: Profiles = {}
+        self._wanted: set[bytes] = set()
+        self._staging_failure: str | None = None
         try:
-            self.trust = self._read_trust()
-        except LinkError as error:
-            self.damage = str(error)
+            self.trust = self._files.read_trust()
+        except FormatError as error:
+            self._unreadable, self.damage = error, str(error)
+        self._profiles = ProfileFiles(folder / "profiles", self.trust.key)
+
+    @property
+    def fault(self) -> str | None:
+        return self.damage or self.unsaved
+
+    def status(self) -> RosterStatus:
+        held = self.trust.holding
+        return RosterStatus(
+            held.serial, held.edition, held.barred, self.damage, self.unsaved, held.hours_withheld
+        )
+
+    def check_readable(self) -> None:
+        """A pairing that a newer release wrote is sound, and so is never replaced."""
+        if isinstance(self._unreadable, TooNewError):
+            raise TooNewError(f"{self._unreadable}; install that version again")
 
     def roster(self) -> Roster:
-        if digest := self.trust.roster_hash:
-            try:
-                return self._read_roster(digest)
-            except LipgateError as error:
-                self.damage = f"{error}; push the roster again"
-        if self.damage:
-            raise LinkError(self.damage)
-        return Roster()
+        """With the profiles themselves, and so all in memory. The daemon has no need of this."""
+        held = self._held()
+        members = (
+            replace(member, profile=member.profile and self.read_profile(member.profile))
+            for member in held.members
+        )
+        return replace(held, members=tuple(members))
 
-    def resume(self, prepare: Callable[[Roster], records.T]) -> records.T:
-        """Hand the stored roster to `prepare`, which may object to it after an upgrade."""
+    def described(self) -> Roster:
+        """What the door admits, for the site to compare with its own."""
         try:
-            return prepare(self.roster())
-        except LipgateError as error:
-            self.damage = str(error)
-            raise
+            return self._held()
+        except LipgateError:
+            return Roster(removed=self.trust.holding.removed)
 
-    def accept(
-        self, envelope: records.Buffer, prepare: Callable[[Roster], records.T]
-    ) -> tuple[Update, records.T]:
-        """Check a sealed Update, let `prepare` object to its roster, and only then keep it."""
-        trust = self.trust
-        if trust.site is None:
+    def read_profile(self, name: bytes) -> bytes:
+        try:
+            return self._inline.get(name) or self._profiles.read(name)
+        except LinkError as error:
+            raise LinkError(self._staging_failure or str(error)) from None
+
+    def resume(self, prepare: Prepare) -> None:
+        """Serve the stored roster, or else set `damage`."""
+        try:
+            if self._doubt and self.trust.roster_hash:
+                raise LinkError(self._doubt)
+            prepare(self._without_withheld(self._held()), self.read_profile)()
+        except Exception as error:  # whatever it is, the door must stay in reach
+            self.damage = describe(error)
+
+    def unseal(self, purpose: Purpose, envelope: Buffer) -> bytes:
+        if self.trust.site is None:
             raise LinkError("the door is not paired")
-        if len(envelope) > MAX_ROSTER_BYTES:
-            raise LinkError(f"the roster is over {MAX_ROSTER_BYTES >> 20} MiB")
-        update, digest = self._open(envelope, trust.site), _hash(envelope)
-        serial = update.roster.serial
-        # The very same roster is welcome: a reply may be lost, or the stored copy damaged.
-        if serial <= trust.holding.serial and digest != trust.roster_hash:
-            raise LinkError(f"roster {serial} is no newer than the door's {trust.holding.serial}")
-        roster = self._without_removed(update.roster)
-        prepared = prepare(roster)
-        admits = frozenset(member.id for member in roster.members)
-        holding = RosterStatus(serial, update.edition, admits, roster.removed)
-        self.sweep()
-        self._write(f"roster-{digest}", envelope)
-        self.commit(replace(trust, roster_hash=digest, holding=holding))
-        self.damage = None
-        return replace(update, roster=roster), prepared
+        return unseal(purpose, envelope, self.trust.site, self.trust.key)
+
+    def offer(self, envelope: Buffer) -> tuple[bytes, ...]:
+        """Check a sealed Update, and name the profiles that should be staged before it."""
+        update = self._check(envelope)
+        removed = self.trust.holding.removed
+        names = (member.profile for member in update.roster.members if member.id not in removed)
+        lacking = tuple(name for name in names if name and not self._profiles.has(name))
+        self._wanted, self._staging_failure = set(lacking), None
+        return lacking
+
+    def stage(self, envelope: Buffer) -> int:
+        """Store a sealed batch of profiles. They count for nothing until a roster names them."""
+        batch = PROFILES.load(self.unseal(Purpose.PROFILES, envelope))
+        wanted = {name: batch[name] for name in self._wanted.intersection(batch)}
+        self._stage(wanted)
+        return len(wanted)
+
+    def accept(self, envelope: Buffer, prepare: Prepare, *, live: bool = True) -> Update:
+        """Check a sealed Update, serve it, and store it. Gives it with the whole roster."""
+        update, held, before = self._check(envelope), self.trust.holding, self.described()
+        roster = update.applied_to(before)
+        removed = roster.removed | held.removed
+        members = tuple(member for member in roster.members if member.id not in removed)
+        barred = removed.intersection(member.id for member in roster.members)
+        if update.dropped is not None:
+            barred |= held.barred - update.dropped
+        # A stick can be held back and delivered at any time, so it may not bring an unlock.
+        withheld = not live and roster.door.open_hours not in (None, before.door.open_hours)
+        door = replace(roster.door, open_hours=None) if withheld else roster.door
+        roster = replace(roster, members=members, removed=removed, door=door)
+        if update.profiles:
+            self._stage(update.profiles)
+        guarded = update.follows is not None
+        holding = Held(roster.serial, update.edition, removed, barred, guarded, withheld)
+        self._put_in_force(roster, holding, prepare)
+        if self.unsaved:
+            kept = {member.id: member for member in members}
+            self._files.withhold(each.id for each in before.members if kept.get(each.id) != each)
+        return replace(update, roster=roster)
+
+    def erase_profiles(self, users: Collection[str], prepare: Prepare) -> list[str]:
+        """Keep the users, and erase their profiles. Gives those who had one."""
+        held = self.described()
+        erased = [each.id for each in held.members if each.id in users and each.profile]
+        if erased and not self.fault:
+            members = (replace(m, profile=b"") if m.id in users else m for m in held.members)
+            self._put_in_force(replace(held, members=tuple(members)), self.trust.holding, prepare)
+            return erased
+        return []
 
     def pair(self, site: PublicKey) -> None:
         """Start again with a new key, which every roster sealed before now is useless to."""
-        self.commit(Trust(site=site, jumper_spent=True))
-        self.damage = None
+        self.check_readable()
+        trust = Trust(site=site, jumper_spent=True)
+        self._write(trust, None)
+        self.trust, self._roster, self._inline = trust, Roster(), {}
+        self._profiles = ProfileFiles(self._files.folder / "profiles", trust.key)
+        self.damage = self.unsaved = self._unreadable = self._unwritten = None
+        self._files.clear_withheld()
+        self.tidy()
 
-    def commit(self, trust: Trust) -> None:
-        content = _MAGIC + records.dump(trust)
-        self._write("trust", content + hashlib.sha256(content).digest())
+    def follow(self, site: PublicKey) -> None:
+        """Obey a new key. Serials start again, or a thief could have used them all up."""
+        self.trust = replace(self.trust, site=site, holding=replace(self.trust.holding, serial=0))
+        self.save()
+
+    def rearm_jumper(self) -> None:
+        trust = replace(self.trust, jumper_spent=False)
+        self._write(trust, self._unwritten)
         self.trust = trust
-        self.sweep()
 
-    def _open(self, envelope: records.Buffer, site: PublicKey) -> Update:
-        return records.load(Update, unseal(Purpose.ROSTER, envelope, site, self.trust.key))
+    def save(self) -> None:
+        """Store what is in force, or else set `unsaved`."""
+        try:
+            self._write(self.trust, self._unwritten)
+        except LinkError as error:
+            self.unsaved = f"{error}, so the latest change may be lost at a restart"
+            if self._unwritten:
+                self._erase_unused_profiles()
+            return
+        if self._unwritten:
+            with suppress(OSError):
+                self._files.clear_withheld()
+        self.unsaved = self._unwritten = None
+        self.tidy()
 
-    def _without_removed(self, roster: Roster) -> Roster:
-        removed = roster.removed | self.trust.holding.removed
-        members = tuple(member for member in roster.members if member.id not in removed)
-        return replace(roster, members=members, removed=removed)
+    def tidy(self) -> None:
+        """Erase whatever the roster does not name, and keep room for the next."""
+        if self.trust.site is None or self.unsaved:
+            return  # the files may be a newer release's, or the only ones that are stored
+        self._files.erase_rosters_but(self.trust.roster_hash)
+        self._erase_unused_profiles()
+        self._files.keep_reserve()
+
+    def _check(self, envelope: Buffer) -> Update:
+        update, held = UPDATE.load(self.unseal(Purpose.ROSTER, envelope)), self.trust.holding
+        serial = update.roster.serial
+        # The very same roster is welcome: a reply may be lost, or the stored copy damaged.
+        if not (held.edition and (serial, update.edition) == (held.serial, held.edition)):
+            if serial <= held.serial:
+                raise LinkError(f"roster {serial} is no newer than the door's {held.serial}")
+            if update.follows is None:
+                if held.guarded:
+                    raise LinkError(mismatch(RELEASE, FIRST_RELEASE, door_is_older=False))
+            elif self.trust.roster_hash and not is_among(held.serial, held.edition, update.follows):
+                raise LinkError("the door holds a roster that this copy of the site never made")
+        if update.dropped is not None:
+            try:
+                if self.trust.roster_hash is None:
+                    raise LinkError("the door has no roster")
+                self._held()
+            except LipgateError as error:
+                raise LinkError(f"this is only a change, and {error}") from error
+        return update
+
+    def _put_in_force(self, roster: Roster, holding: Held, prepare: Prepare) -> None:
+        key = self.trust.key
+        envelope = seal(Purpose.ROSTER, UPDATE.dump(Update(roster)), key, key.public)
+        prepare(roster, self.read_profile)()
+        self.trust = replace(self.trust, roster_hash=hash_of(envelope), holding=holding)
+        self._roster, self._unwritten, self.damage = roster, envelope, None
+        self._inline, self._wanted = {}, set()
+        self.save()
+
+    def _stage(self, profiles: Profiles) -> None:
+        """A profile that cannot be stored costs its user alone, and holds up no removal."""
+        try:
+            self._profiles.write(profiles)
+        except OSError as error:
+            self._staging_failure = _cannot_write(error)
+
+    def _write(self, trust: Trust, roster: bytes | None) -> None:
+        try:
+            try:
+                self._files.write(trust, roster)
+            except OSError:
+                self._files.give_up_reserve()
+                self._files.write(trust, roster)
+        except OSError as error:
+            raise LinkError(_cannot_write(error)) from error
+
+    def _erase_unused_profiles(self) -> None:
+        with suppress(LipgateError):  # an unreadable roster may name any of them
+            self._profiles.erase_all_but(member.profile for member in self._held().members)
+
+    def _without_withheld(self, roster: Roster) -> Roster:
+        withheld = self._files.withheld(member.id for member in roster.members)
+        if withheld:
+            self.damage = "a change could not be stored, and shuts its users out; push again"
+        return replace(roster, members=tuple(m for m in roster.members if m.id not in withheld))
+
+    def _held(self) -> Roster:
+        if self._unreadable:
+            raise self._unreadable
+        if self._roster is None:
+            digest = self.trust.roster_hash
+            self._roster = self._read_roster(digest) if digest else Roster()
+        return self._roster
 
     def _read_roster(self, digest: str) -> Roster:
-        envelope = self._read(f"roster-{digest}", lambda data: _hash(data) == digest)
-        if envelope is None:
-            raise LinkError("the stored roster is damaged")
-        # The hash vouches for the signer, who may since have handed over to a new key.
-        update = self._open(envelope, claimed_sender(Purpose.ROSTER, envelope))
-        return self._without_removed(update.roster)
-
-    def _read_trust(self) -> Trust:
-        data = self._read("trust", lambda data: hashlib.sha256(data[:-32]).digest() == data[-32:])
-        if data is None and not any(self._folder.glob("trust*")):
-            return Trust()
-        if data is None:
-            raise LinkError(f"{self._folder / 'trust'} is damaged; pair the door again")
-        if not data.startswith(_MAGIC):
-            raise LinkError(f"{self._folder / 'trust'} is from a newer version")
-        return records.load(Trust, data[len(_MAGIC) : -32])
-
-    def _copies(self, name: str) -> tuple[Path, Path]:
-        return self._folder / name, self._folder / f"{name}.spare"
-
-    def _read(self, name: str, intact: Callable[[bytes], bool]) -> bytes | None:
-        for path in self._copies(name):
-            with suppress(OSError):
-                if intact(data := path.read_bytes()):
-                    return data
-        return None
-
-    def _write(self, name: str, content: records.Buffer) -> None:
         try:
-            private_folder(self._folder)
-            for path in reversed(self._copies(name)):
-                write_private(path, cast(bytes, content))
-        except OSError as error:
-            raise LinkError(f"the door cannot write to its disk: {error.strerror}") from error
-
-    def sweep(self) -> None:
-        """Erase every roster but the present one, including any that a power cut stranded."""
-        if self.trust.site is None:
-            return  # `trust` may be from a newer version, whose roster is not ours to judge
-        keep = self._copies(f"roster-{self.trust.roster_hash}")
-        for path in set(self._folder.glob("*roster-*")).difference(keep):
-            with suppress(OSError):  # the change stands, and the next one tries again
-                erase(path)
+            envelope = self._files.read_roster(digest)
+            # The hash vouches for the signer: the door itself, or in release 0.1.0 the site.
+            signer = claimed_sender(Purpose.ROSTER, envelope)
+            update = UPDATE.load(unseal(Purpose.ROSTER, envelope, signer, self.trust.key))
+        except TooNewError:
+            raise
+        except LipgateError as error:
+            raise LinkError(f"{error}; push the roster again") from error
+        self._inline, removed = update.profiles, self.trust.holding.removed
+        members = tuple(member for member in update.roster.members if member.id not in removed)
+        return replace(update.roster, members=members, removed=removed)
 
 
 def pair_at_install(folder: Path, site_key: str) -> str:
@@ -165,5 +285,5 @@ def pair_at_install(folder: Path, site_key: str) -> str:
     return store.trust.key.public.to_text("door")
 
 
-def _hash(data: records.Buffer) -> str:
-    return hashlib.sha256(data).hexdigest()
+def _cannot_write(error: OSError) -> str:
+    return f"the door cannot write to its disk: {error.strerror}"

@@ -1,43 +1,33 @@
-import csv
 import json
 import math
 import os
 import sys
-from collections.abc import Iterable, Iterator
-from contextlib import suppress
-from datetime import date, datetime, timedelta, tzinfo
+import time
+from collections.abc import Iterable
+from datetime import datetime
 from pathlib import Path
-from typing import NamedTuple
 
 import click
 
-from device.access.events import Kind
 from device.access.roster import zone_named
+from enroll_tool.admin import log
+from enroll_tool.admin.log import Query, Row
 from enroll_tool.cli.options import counted, open_site, port_option, say, site_option
-from enroll_tool.site import journal
-from enroll_tool.site.names import folded, inert, printable
+from enroll_tool.site.names import printable
 from enroll_tool.site.site import Site
-
-
-class Row(NamedTuple):
-    time: str
-    time_trusted: bool
-    door: str
-    event: str
-    user: str | None
-    user_id: str | None
-    reason: str | None
 
 
 @click.command()
 @click.option("--user", help="A name, or the ID of someone who was removed.")
 @click.option("--door", "doors", multiple=True, help="Repeat it for several.")
-@click.option("--event", "kinds", multiple=True, type=click.Choice([kind.value for kind in Kind]))
-@click.option("--since", metavar="TIME", help="2031-05-20 or '2031-05-20 08:30', in site time.")
+@click.option("--event", "kinds", multiple=True, type=click.Choice(log.KINDS))
+@click.option(
+    "--since", metavar="TIME", help="yesterday, today, 3d, 2031-05-20 or '2031-05-20 08:30'."
+)
 @click.option("--until", metavar="TIME", help="Up to this time, or to the end of this day.")
 @click.option("--json", "as_json", is_flag=True, help="One JSON object an event.")
 @click.option("--csv", "sheet", type=click.Path(dir_okay=False, path_type=Path), help="Export.")
-@click.option("--fetch", is_flag=True, help="First fetch the log of the door on the cable.")
+@click.option("--fetch", is_flag=True, help="First fetch the logs, by cable and network.")
 @port_option
 @site_option
 def command(
@@ -52,71 +42,48 @@ def command(
     port: str | None,
     folder: Path,
 ) -> None:
-    """Show the events that the site has from its doors, oldest first."""
+    """Show what the doors saw and the administrators did, oldest first, in site time."""
     if as_json and sheet:
         raise click.UsageError("give --json or --csv, not both")
     site = open_site(folder)
-    zone = zone_named(site.index.time_zone)
-    span = (
-        _moment(since, zone) if since else -math.inf,
-        _moment(until, zone, 1) if until else math.inf,
-    )
-    user_id = user if user is None or user in site.index.removed else site.user(user).id
-    if fetch:
-        _fetch(site, port)
-    rows = _rows(site, _door_names(site, doors), user_id, kinds, span)
+    start = log.moment(site, since) if since else -math.inf
+    query = Query(user, doors, kinds, start, log.moment(site, until, True) if until else math.inf)
+    fetched = not fetch or _fetch(site, port)
+    rows = log.rows(site, query)
+    # A person reads the end of a long listing, and a script may take its last line.
+    last = sys.stdout.isatty()
+    if not last:
+        _say_freshness(site, query)
     if sheet:
         _export(rows, sheet)
     else:
         sys.stdout.writelines(map(_json_line if as_json else _text_line, rows))
+    if last:
+        _say_freshness(site, query)
+    raise SystemExit(0 if fetched else 2)
 
 
-def _fetch(site: Site, port: str | None) -> None:
-    from enroll_tool.usb.cable import Cable  # TLS is slow to import
-    from enroll_tool.usb.visits import fetch_log
+def _fetch(site: Site, port: str | None) -> bool:
+    from enroll_tool.admin.push import fetch_logs  # TLS is slow to import
 
-    with Cable(site, port) as cable:
-        news = fetch_log(site, cable, cable.door().name)
-    lost = f", and {news.missed:,} overwritten at the door" if news.missed else ""
-    say(f"{news.door}: {counted(news.events, 'new log event')}{lost}.", err=True)
-
-
-def _moment(text: str, zone: tzinfo, days_on: int = 0) -> float:
-    """Unix seconds. A bare date means the midnight `days_on` after its start."""
-    try:
-        moment = datetime.fromisoformat(text)
-        with suppress(ValueError):
-            date.fromisoformat(text)
-            moment += timedelta(days_on)
-        return moment.replace(tzinfo=moment.tzinfo or zone).timestamp()
-    except (ValueError, OverflowError):
-        raise click.UsageError(f"write {text!r} as 2031-05-20 or '2031-05-20 08:30'") from None
+    fetched = fetch_logs(site, port=port)
+    for news in fetched:
+        lost = f", and {news.missed:,} overwritten at the door" if news.missed else ""
+        outcome = news.trouble or f"{counted(news.events, 'new log event')}{lost}"
+        say(f"{news.door}: {outcome}.", err=True)
+    return not any(news.trouble for news in fetched)
 
 
-def _door_names(site: Site, wanted: tuple[str, ...]) -> list[str]:
-    """A door that has been removed still has its log."""
-    logged = sorted({segment.door for segment in site.index.segments})
-    for name in wanted:
-        if folded(name) not in map(folded, logged):
-            site.door(name)
-    return [name for name in logged if not wanted or folded(name) in map(folded, wanted)]
-
-
-def _rows(
-    site: Site,
-    doors: list[str],
-    user: str | None,
-    kinds: tuple[str, ...],
-    span: tuple[float, float],
-) -> Iterator[Row]:
-    zone = zone_named(site.index.time_zone)
-    names: dict[str | None, str] = {id: each.name for id, each in site.users.items()}
-    for door, entry in journal.read(site, doors, *span):
-        event = entry.event
-        if (not user or event.user == user) and (not kinds or event.kind in kinds):
-            time = datetime.fromtimestamp(entry.time, zone).isoformat(timespec="seconds")
-            name = names.get(event.user)
-            yield Row(time, entry.time_trusted, door, event.kind, name, event.user, event.reason)
+def _say_freshness(site: Site, query: Query) -> None:
+    zone, now = zone_named(site.index.time_zone), time.time()
+    for each in log.freshness(site, query.doors):
+        if each.as_of is None:
+            say(f"{each.door}: its log has never been fetched; add --fetch.", err=True)
+            continue
+        known = f"{datetime.fromtimestamp(each.as_of, zone):%Y-%m-%d %H:%M}"
+        stale = each.as_of < min(query.until, now - 60)
+        advice = "; add --fetch, or collect a stick, for later events" if stale else ""
+        say(f"{each.door}: its log is known up to {known}{advice}.", err=True)
 
 
 def _text_line(row: Row) -> str:
@@ -135,6 +102,5 @@ def _export(rows: Iterable[Row], path: Path) -> None:
 
     # Excel takes a file for UTF-8 only if it starts with a byte-order mark.
     with open(path, "w", encoding="utf-8-sig", newline="", opener=private) as file:
-        writer = csv.writer(file)
-        writer.writerow(Row._fields)
-        writer.writerows([inert(cell) for cell in row] for row in rows)
+        count = log.write_csv(rows, file)
+    say(f"Wrote {counted(count, 'event')} to {path}.", err=True)

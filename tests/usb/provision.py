@@ -2,15 +2,21 @@
 
 from dataclasses import replace
 
-from device.formats import records
 from device.link.envelope import Purpose, seal
 from device.link.keys import PrivateKey
-from device.link.messages import Update
+from device.link.updates import UPDATE, Update, with_named_profiles
 from device.storage.trust import Store
 
 
-def sealed(roster, site, door):
-    return seal(Purpose.ROSTER, records.dump(Update(roster)), site, door)
+def sealed(roster, site, door, **details):
+    named, profiles = with_named_profiles(roster)
+    return seal(
+        Purpose.ROSTER, UPDATE.dump(Update(named, profiles=profiles, **details)), site, door
+    )
+
+
+def serve_nobody(roster, read_profile):
+    return lambda: None
 
 
 def provision(folder, roster, site=None):
@@ -18,5 +24,5 @@ def provision(folder, roster, site=None):
     store = Store(folder)
     store.pair(site.public)
     roster = replace(roster, serial=roster.serial or 1)
-    store.accept(sealed(roster, site, store.trust.key.public), lambda roster: None)
+    store.accept(sealed(roster, site, store.trust.key.public), serve_nobody)
     return store

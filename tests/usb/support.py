@@ -1,6 +1,7 @@
 """Fixtures for running `lipgate` in this process, against bare doors."""
 
 import secrets
+import socket
 import tempfile
 import time
 from contextlib import ExitStack, closing
@@ -10,9 +11,10 @@ from pathlib import Path
 import pytest
 from click.testing import CliRunner
 
+from device.access.roster import Roster
 from device.link import cable, courier
 from device.link.service import Link
-from device.link.settings import LinkSettings
+from device.link.settings import LinkSettings, NetworkSettings
 from device.storage.trust import Store
 from enroll_tool.cli.main import main
 from enroll_tool.site import vault
@@ -40,6 +42,11 @@ def add_user(site, name, profile=None, material=b"takes"):
     return user
 
 
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
 def snapshot(folder):
     return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
@@ -52,7 +59,9 @@ class Laptop:
     def __call__(self, *arguments, status=0):
         result = CliRunner().invoke(main, map(str, arguments), env=self.env, catch_exceptions=False)
         assert result.exit_code == status, result.output
-        return result.output
+        self.stderr = result.stderr
+        # The log says how fresh it is on stderr, apart from its rows.
+        return result.stdout if arguments[0] == "log" and not status else result.output
 
     @property
     def site(self):
@@ -65,17 +74,38 @@ class Laptop:
 
 
 class Bench(BareDoor):
-    """A bare door with a lead and a stick socket."""
+    """A bare door with a stick socket, and a lead or a port on loopback or both."""
 
-    def __init__(self, stack):
+    def __init__(self, stack, cable=True, network=False, state=None):
         super().__init__()
         # Not under tmp_path, which can be too long for a socket's address.
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-        self.wire = stack.enter_context(closing(Wire(folder)))
-        self.settings = LinkSettings(self.wire.door, folder / "stick")
-        self.store = Store(folder / "link")
-        stack.enter_context(Link(self.settings, self.store, self))
-        self.port = "--port", self.wire.laptop
+        if cable:
+            self.wire = stack.enter_context(closing(Wire(folder)))
+            self.port = "--port", self.wire.laptop
+        self.settings = LinkSettings(self.wire.door if cable else None, folder / "stick")
+        self.network = NetworkSettings("127.0.0.1", free_port()) if network else None
+        self.address = network and f"127.0.0.1:{self.network.port}"
+        self.folder = state or folder / "link"
+        self.link = None
+        stack.callback(self.stop)
+        self.start()
+
+    def start(self):
+        self.stop()
+        self.store, self.roster = Store(self.folder), Roster()
+        self.link = Link(self.settings, self.store, self, self.network).__enter__()
+        if self.network:
+            wait_for(self._listens)
+
+    def stop(self):
+        if self.link:
+            self.link.__exit__()
+        self.link = None
+
+    def _listens(self):
+        with socket.socket() as probe:
+            return not probe.connect_ex((self.network.address, self.network.port))
 
     def pair(self, laptop, name):
         self.jumper = True
@@ -97,7 +127,7 @@ def laptop(tmp_path, monkeypatch):
 def new_door(monkeypatch):
     monkeypatch.setattr(cable, "STRANGER_PAUSE_SECONDS", 0)
     with ExitStack() as stack:
-        yield lambda: Bench(stack)
+        yield lambda **details: Bench(stack, **details)
 
 
 @pytest.fixture

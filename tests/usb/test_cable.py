@@ -9,15 +9,26 @@ import pytest
 
 from device.access.events import Event, Kind
 from device.link import cable as door_end
-from device.link.channel import Channel
+from device.link.channel import Channel, tls_context
 from device.link.door import Glimpse
 from device.link.errors import Disconnected, LinkError
 from device.link.keys import PrivateKey
-from device.link.line import Deframer, Line, Packet
-from device.link.messages import Checkup, Greeting, Op, Status, read_reply, request_for
+from device.link.line import Deframer, Line, Packet, SerialPipe
+from device.link.messages import (
+    CameraUse,
+    Checkup,
+    Greeting,
+    Op,
+    Status,
+    dump,
+    read_reply,
+    request_for,
+)
 from device.link.request_handler import RequestHandler
+from device.link.session import Session
 from device.vision.phase import Phase
 from enroll_tool.usb import cable as laptop_end
+from enroll_tool.usb import connection
 from enroll_tool.usb.cable import Cable
 from tests.usb.bare_door import UNSCORABLE
 from tests.usb.support import Laptop, wait_for
@@ -92,7 +103,7 @@ def test_the_wrong_door_is_noticed(laptop, front, new_door):
     assert "is front, not back" in laptop("push", "back", *front.port, status=2)
 
 
-@pytest.mark.parametrize("op", [Op.PUSH, Op.STATUS, Op.DOCTOR, Op.LOG, Op.CLOCK, Op.RECORD])
+@pytest.mark.parametrize("op", sorted(set(Op) - {Op.HELLO, Op.PAIR}))
 def test_another_site_is_not_obeyed(front, tmp_path, op):
     clock = front.clock
     with connect(Laptop(tmp_path / "other"), front) as cable:
@@ -106,7 +117,7 @@ def test_another_site_is_not_obeyed(front, tmp_path, op):
 def test_a_stranger_may_not_send_much_or_pair_in_another_name(laptop, front):
     front.jumper = True
     with closing(Line(str(front.wire.laptop), at_door=False)) as line:
-        channel = Channel(line, b"stranger", PrivateKey())
+        channel = Channel(SerialPipe(line, b"stranger"), tls_context(PrivateKey()))
         channel.shake_hands()
         channel.send(request_for(Op.PAIR, PrivateKey().public.raw))
         with pytest.raises(LinkError, match="not paired with this site"):
@@ -118,7 +129,7 @@ def test_a_stranger_may_not_send_much_or_pair_in_another_name(laptop, front):
 
 
 def test_a_device_without_the_doors_key_gets_nothing(laptop, front, monkeypatch):
-    monkeypatch.setattr(door_end, "Channel", lambda *a: Channel(*a[:2], PrivateKey()))
+    monkeypatch.setattr(door_end, "tls_context", lambda key: tls_context(PrivateKey()))
     laptop.add("ada")
     assert "does not hold this door's key" in laptop("push", *front.port, status=2)
     assert front.names == []
@@ -181,7 +192,7 @@ def test_a_flipped_bit_costs_only_a_retry(laptop, front, direction, where):
         return data[:place] + bytes([data[place] ^ 1]) + data[place + 1 :]
 
     front.wire.meddle = flip
-    laptop.add("bo")
+    laptop.add("bo", profile=random.Random(1).randbytes(60_000))
     assert "up to date" in laptop("push", *front.port)
     assert flips
     assert front.names == ["ada", "bo"]
@@ -189,7 +200,7 @@ def test_a_flipped_bit_costs_only_a_retry(laptop, front, direction, where):
 
 def test_unplugging_ends_recording_and_plugging_in_again_goes_on(laptop, front):
     with connect(laptop, front) as cable:
-        cable.ask(Glimpse, Op.RECORD)
+        cable.glimpse()
         assert front.recording
         front.wire.close()
         wait_for(lambda: not front.recording)
@@ -200,7 +211,7 @@ def test_unplugging_ends_recording_and_plugging_in_again_goes_on(laptop, front):
 
 
 def test_a_cable_that_stays_out_is_reported(laptop, front, monkeypatch):
-    monkeypatch.setattr(laptop_end, "RECONNECT_SECONDS", 0)
+    monkeypatch.setattr(connection, "RECONNECT_SECONDS", 0)
     with connect(laptop, front) as cable, pytest.raises(LinkError, match="cannot reach the door"):
         front.wire.close()
         cable.ask(Status, Op.STATUS)
@@ -209,34 +220,37 @@ def test_a_cable_that_stays_out_is_reported(laptop, front, monkeypatch):
 def test_recording_ends_when_the_laptop_falls_silent(laptop, front, monkeypatch):
     monkeypatch.setattr(Channel.receive, "__defaults__", (2.0,))
     with connect(laptop, front) as cable:
-        cable.ask(Glimpse, Op.RECORD)
+        cable.glimpse()
         wait_for(lambda: not front.recording)
-        assert cable.ask(Status, Op.STATUS).clock_trusted
+        assert cable.ask(Status, Op.STATUS).report.time
 
 
 def test_recording_ends_sixty_seconds_after_the_last_take(front):
     now = 0.0
-    session = door_end.Session(RequestHandler(front.store, front), lambda key: True, lambda: now)
-    session.handle(Op.RECORD, b"")
+    session = Session(RequestHandler(front.store, front), lambda key: True, lambda: now)
+    session.handle(Op.RECORD, dump(CameraUse()))
     now = 50.0
     front.glimpses.append(Glimpse(Phase.SETTLING, take=b"take"))
-    assert session.handle(Op.RECORD, b"").take == b"take"
+    assert session.handle(Op.RECORD, dump(CameraUse())).take == b"take"
     now = 109.0
-    session.handle(Op.RECORD, b"")
+    session.handle(Op.RECORD, dump(CameraUse()))
     assert front.recording
     now = 110.0
     with pytest.raises(LinkError, match="no take for 60 s"):
-        session.handle(Op.RECORD, b"")
+        session.handle(Op.RECORD, dump(CameraUse()))
     assert not front.recording
 
 
-def test_a_profile_that_the_door_cannot_score_is_refused_with_the_reason(laptop, front):
-    laptop.add("ada")
+def test_a_profile_that_the_door_cannot_score_costs_that_user_alone(laptop, front):
+    laptop.add("ada", "cy")
     laptop("push", *front.port)
     laptop.add("bo", profile=UNSCORABLE)
-    assert "cannot score this profile" in laptop("push", *front.port, status=2)
-    assert front.names == [member.name for member in front.store.roster().members] == ["ada"]
+    laptop("users", "remove", "cy")
+    output = laptop("push", *front.port, status=1)
+    assert "it cannot recognise bo: cannot score this profile" in output
+    assert front.names == ["ada"]
     assert "behind" in laptop("doors")
+    assert "admits: ada\n" in laptop("doors", "status", *front.port)
 
 
 def test_a_fault_in_the_door_is_reported_and_the_link_lives_on(laptop, front):

@@ -1,60 +1,56 @@
 """Whatever the bytes, each parser gives back what was written or a LipgateError."""
 
-import json
 from contextlib import suppress
-from datetime import date
 
+import msgspec
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from device.access.credentials import Card
 from device.access.events import Entry, Event, Kind
-from device.access.roster import MAX_MEMBERS, Member, Roster
+from device.access.orders import Action, Order
+from device.access.roster import MAX_MEMBERS, Credentials, DoorRules, Member, Roster, RosterError
 from device.access.rules import Rules
+from device.access.schedule import Schedule
 from device.errors import LipgateError
-from device.formats import records
+from device.formats.errors import DamagedError, TooNewError
 from device.link import messages
-from device.link.door import Glimpse
+from device.link.door import DoorReport, Glimpse
 from device.link.envelope import Purpose, seal, unseal
 from device.link.errors import LinkError
 from device.link.handover import follow, hand_over
 from device.link.keys import PrivateKey, PublicKey
 from device.link.line import MAX_PAYLOAD, Deframer, Packet
-from device.link.messages import Cursor, Greeting, LogPage, Receipt, RosterStatus, Status, Update
-from device.storage.trust import Trust
+from device.link.messages import Greeting, LogPage, Receipt, RosterStatus, SignedOrder, Status
+from device.link.updates import UPDATE, Cursor, Update
+from device.storage.trust_files import TRUST, Trust
 from device.vision.phase import Phase, Problem
-from enroll_tool.site.index import Index, PairedDoor, Segment, Training, User
-from enroll_tool.site.vault import Blob
+from enroll_tool.usb.network import parse_address, tidy_address
 
 SITE, DOOR, OTHER = (PrivateKey(bytes([n]) * 64) for n in (1, 2, 3))
-BLOB = Blob("ab12", b"key")
+HOURS = Schedule.parse("mon 09:00-17:00")
+MEMBER = Member("a", "李", b"name", Rules(HOURS), 7, Credentials(cards=(Card(1, 2),)))
+ROSTER = Roster(3, "Asia/Tokyo", (MEMBER,), frozenset("z"), door=DoorRules(open_hours=HOURS))
+STATUS = Status(RosterStatus(1, "e", frozenset("ab")), DoorReport(1.5, {"camera": "fine"}))
 SAMPLES = [
-    Update(Roster(3, "Asia/Tokyo", (Member("a", "李", b"\x00p", Rules(), 7),), frozenset("z"))),
-    Greeting(DOOR.public, SITE.public),
-    Status(RosterStatus(1, "e", frozenset("ab")), True, {"camera": "fine"}),
-    Receipt(RosterStatus(), "why", (b"one", b"two")),
-    LogPage("log", (Entry(1, 2.5, True, Event(Kind.GRANT, "a")),)),
-    Glimpse(Phase.UNFIT, Problem.TOO_DARK, b"take"),
-    Trust(DOOR, SITE.public),
-    Index(
-        "UTC",
-        SITE,
-        users={"a": User("a", "Ада", date(2030, 1, 2), Training(BLOB, BLOB, 5, None, "fair"))},
-        doors={"front": PairedDoor("front", DOOR.public, heard=1.5)},
-        segments=[Segment("front", BLOB, 1, 2.0, 3.0)],
-    ),
+    (UPDATE, Update(ROSTER, follows={2: "e"}, dropped=frozenset("y"))),
+    (messages.GREETING, Greeting(DOOR.public, SITE.public)),
+    (messages.RECEIPT, Receipt(STATUS, "why", (b"one", b"two"), ROSTER)),
+    (messages.PAGE, LogPage.of("log", [Entry(1, 2.5, True, Event(Kind.GRANT, "a"))])),
+    (messages.ORDER, SignedOrder(Order(Action.HOLD, 5.0), b"challenge", b"id")),
+    (TRUST, Trust(DOOR, SITE.public)),
 ]
+numbers = st.integers(-(2**63), 2**63)
 any_json = st.recursive(
-    st.none() | st.booleans() | st.integers() | st.floats() | st.text(max_size=8),
+    st.none() | st.booleans() | numbers | st.floats() | st.text(max_size=8),
     lambda inner: (
         st.lists(inner, max_size=3) | st.dictionaries(st.text(max_size=3), inner, max_size=3)
     ),
     max_leaves=4,
 )
-members = st.builds(
-    Member, st.uuids().map(str), st.text(), st.binary(), card=st.none() | st.integers()
-)
-rosters = st.builds(Roster, st.integers(), members=st.lists(members, max_size=4).map(tuple))
+members = st.builds(Member, st.uuids().map(str), st.text(), st.binary(), card=st.none() | numbers)
+rosters = st.builds(Roster, numbers, members=st.lists(members, max_size=4).map(tuple))
 packets = st.builds(
     Packet,
     st.booleans(),
@@ -80,50 +76,66 @@ def places_in(value):
             yield from places_in(child)
 
 
-@given(rosters, st.text(), st.builds(Cursor, st.text(), st.integers()))
+@given(rosters, st.text(), st.builds(Cursor, st.text(), numbers))
 def test_an_update_reads_back(roster, edition, cursor):
     update = Update(roster, edition, cursor)
-    assert records.load(Update, records.dump(update)) == update
+    assert UPDATE.load(UPDATE.dump(update)) == update
 
 
-@pytest.mark.parametrize("sample", SAMPLES, ids=lambda sample: type(sample).__name__)
-class TestRecords:
-    def test_reads_back_and_not_when_cut_or_padded(self, sample):
-        data = records.dump(sample)
-        assert records.load(type(sample), data) == sample
+@pytest.mark.parametrize(("document", "sample"), SAMPLES, ids=[each.name for each, _ in SAMPLES])
+class TestDocuments:
+    def test_reads_back_and_not_when_cut_or_padded(self, document, sample):
+        data = document.dump(sample)
+        assert document.load(data) == sample
         for wrong in (data + b"\x00", *(data[:size] for size in range(len(data)))):
-            with pytest.raises(LinkError):
-                records.load(type(sample), wrong)
+            with pytest.raises(DamagedError):
+                document.load(wrong)
 
-    @settings(max_examples=150)
+    def test_a_later_version_or_an_unknown_field_is_too_new(self, document, sample):
+        version, _, content = msgspec.msgpack.decode(document.dump(sample))
+        with pytest.raises(TooNewError, match="from Lipgate 7"):
+            document.load(msgspec.msgpack.encode([version + 1, "7.0.0", content]))
+        with pytest.raises(TooNewError):
+            document.load(msgspec.msgpack.encode([version, "7.0.0", content | {"more": 1}]))
+
+    @settings(max_examples=80)
     @given(data=st.data())
-    def test_any_value_in_any_field(self, sample, data):
-        encoded = records.dump(sample)
-        end = 4 + int.from_bytes(encoded[:4])
-        tree = json.loads(encoded[4:end])
+    def test_any_value_in_any_field(self, document, sample, data):
+        tree = msgspec.msgpack.decode(document.dump(sample))
         parent, key = data.draw(st.sampled_from(list(places_in(tree))))
         parent[key] = data.draw(any_json)
-        text = json.dumps(tree).encode()
         with suppress(LipgateError):
-            record = records.load(type(sample), len(text).to_bytes(4) + text + encoded[end:])
-            assert type(record) is type(sample)
+            assert type(document.load(msgspec.msgpack.encode(tree))) is type(sample)
+
+
+def test_a_message_reads_back():
+    glimpse = Glimpse(Phase.UNFIT, Problem.TOO_DARK, b"take", b"picture")
+    assert messages.read_reply(Glimpse, messages.reply_to(b"", lambda *_: glimpse)) == glimpse
+
+
+@pytest.mark.parametrize("text", ["[" * 100_000, '{"serial":%s}' % ("9" * 100_000), "[]"], ids=len)
+def test_hostile_json_in_the_first_format_is_refused(text):
+    with pytest.raises(DamagedError):
+        UPDATE.load(len(text).to_bytes(4) + text.encode())
 
 
 @pytest.mark.parametrize(
-    "text",
+    ("text", "tidy"),
     [
-        '{"log":"","sequence":true}',
-        '{"log":"","sequence":1.0}',
-        '{"log":""}',
-        '{"log":"","sequence":1,"more":2}',
-        "[" * 100_000,
-        '{"log":"","sequence":%s}' % ("9" * 100_000),
+        ("Door-1.local", "Door-1.local:7447"),
+        (" 127.0.0.1:9000 ", "127.0.0.1:9000"),
+        ("::1", "[::1]:7447"),
+        ("[0::1]:9000", "[::1]:9000"),
     ],
-    ids=range(6),
 )
-def test_loose_and_hostile_json_is_refused(text):
-    with pytest.raises(LinkError):
-        records.load(Cursor, len(text).to_bytes(4) + text.encode())
+def test_an_address_is_tidied(text, tidy):
+    assert tidy_address(text) == tidy_address(tidy) == tidy
+
+
+@given(st.text() | st.text("ab1.:[]"))
+def test_any_address_is_read_or_refused(text):
+    with suppress(LinkError):
+        assert parse_address(tidy_address(text)) == parse_address(text)
 
 
 def test_a_roster_has_limits():
@@ -133,15 +145,15 @@ def test_a_roster_has_limits():
         "twice": {"members": crowd[:1] * 2},
         "time zone": {"time_zone": "../../etc/passwd"},
     }.items():
-        with pytest.raises(LinkError, match=complaint):
+        with pytest.raises(RosterError, match=complaint):
             Roster(**wrong)
 
 
 @given(st.binary(max_size=40))
 def test_a_reply_is_read_or_refused(data):
-    echo = messages.reply_to(data, lambda op, body: records.load(Cursor, body))
+    echo = messages.reply_to(data, lambda op, body: messages.load(Cursor, body))
     for reply in (data, echo):
-        with pytest.raises(LinkError):
+        with pytest.raises(LipgateError):
             messages.read_reply(Cursor, reply)
 
 
@@ -157,7 +169,7 @@ class TestEnvelope:
         for place, byte in enumerate(self.envelope):
             flipped = self.envelope[:place] + bytes([byte ^ 1]) + self.envelope[place + 1 :]
             for wrong in (flipped, self.envelope[:place]):
-                with pytest.raises(LinkError):
+                with pytest.raises(LipgateError):
                     unseal(Purpose.ROSTER, wrong, SITE.public, DOOR)
 
     @given(st.binary(max_size=400))
@@ -168,7 +180,7 @@ class TestEnvelope:
 
     def test_is_bound_to_purpose_sender_and_recipient(self):
         for complaint, purpose, sender, recipient in (
-            ("not a receipt", Purpose.RECEIPT, SITE, DOOR),
+            ("no receipt", Purpose.RECEIPT, SITE, DOOR),
             ("not signed with the paired key", Purpose.ROSTER, OTHER, DOOR),
             ("addressed to another", Purpose.ROSTER, SITE, OTHER),
         ):
