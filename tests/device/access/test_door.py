@@ -1,16 +1,15 @@
 import pytest
 
 from device.access.door import Door, DoorSettings, Inputs
-from device.access.lockout import Lockout
 
 
 class Bench:
     """A door that is ticked ten times a second, and what it has said."""
 
-    def __init__(self, lockout=None, owns_lock=True, **inputs):
+    def __init__(self, owns_lock=True, **inputs):
         self.now, self.events = 0.0, []
         self.inputs = Inputs(False, False, False, False, False)._replace(**inputs)
-        self.door = Door(DoorSettings(), lockout or Lockout(), self._hear, 0.0, owns_lock)
+        self.door = Door(DoorSettings(), self._hear, 0.0, owns_lock)
         self.door.sense(0.0, self.inputs)
 
     def _hear(self, event):
@@ -24,30 +23,30 @@ class Bench:
         return self
 
     def grant(self, unlock_seconds=None):
-        self.door.grant(self.now, "ann", unlock_seconds)
+        self.door.admit(self.now, "ann", unlock_seconds)
         return self
 
 
 @pytest.mark.parametrize(("own", "seconds"), [(None, 5), (20, 20), (2, 5)])
 def test_a_grant_unlocks_for_the_longer_of_the_two_times(own, seconds):
     assert Bench().grant(own).hold(30).events == [
-        "0 grant ann", "0 unlock ann", f"{seconds} lock time up",
+        "0 unlock ann", f"{seconds} lock time up",
     ]  # fmt: skip
 
 
 def test_it_relocks_once_the_door_has_opened_and_closed():
     bench = Bench().grant().hold(1).hold(2, door_contact=True).hold(9, door_contact=False)
-    assert bench.events[2:] == ["1 open", "3 close", "3 lock door closed"]
+    assert bench.events[1:] == ["1 open", "3 close", "3 lock door closed"]
 
 
 def test_a_door_swinging_shut_behind_someone_else_does_not_cut_a_grant_short():
     bench = Bench().grant().hold(1, door_contact=True).grant().hold(9, door_contact=False)
-    assert bench.events[3:] == ["1 grant ann", "1 close", "6 lock time up"]
+    assert bench.events[2:] == ["1 close", "6 lock time up"]
 
 
 def test_the_exit_button_does_not_shorten_a_longer_unlock():
     bench = Bench().grant(20).hold(1, exit_button=True).hold(30, exit_button=False)
-    assert bench.events[2:] == ["0 exit", "20 lock time up"]
+    assert bench.events[1:] == ["0 exit", "20 lock time up"]
 
 
 def test_a_stuck_exit_button_gives_one_pulse_and_a_fault():
@@ -68,7 +67,7 @@ def test_a_button_that_is_down_at_the_start_gives_no_pulse():
 @pytest.mark.parametrize(("own", "held_at"), [(None, 30), (20, 45)])
 def test_a_held_door_raises_the_alarm_until_it_shuts(own, held_at):
     bench = Bench().grant(own).hold(100, door_contact=True)
-    assert (bench.events[-1], bench.door.alarm) == (f"{held_at} held", True)
+    assert (bench.events[-1], bench.door.alarm) == (f"{held_at} held", "held")
     assert not bench.hold(1, door_contact=False).door.alarm
 
 
@@ -94,40 +93,16 @@ def test_tamper_is_reported_from_the_start():
 
 def test_a_reader_leaves_the_lock_and_its_alarms_to_the_panel():
     bench = Bench(owns_lock=False).grant().hold(100, exit_button=True, door_contact=True)
-    assert (bench.events, bench.door.unlocked_until) == (["0 grant ann", "0 open"], None)
+    assert (bench.events, bench.door.unlocked_until) == (["0 open"], None)
 
 
-def test_the_wait_starts_at_five_failures_and_grows_to_five_minutes():
-    door, waits = Bench().door, []
-    for _ in range(10):
-        door.deny(0, "no match", None, False)
-        waits.append(sum(door.waiting(second) for second in range(1000)))
-    assert waits == [0, 0, 0, 0, 30, 60, 120, 240, 300, 300]
-    assert Lockout(10**6).wait == 300
-    door.grant(1000, "ann", None)
-    assert door.lockout.wait == 0
-
-
-def test_a_restart_owes_the_whole_wait_and_the_exit_button_ignores_it():
-    bench = Bench(Lockout.from_bytes(Lockout(6).to_bytes())).hold(1, exit_button=True)
-    assert bench.events == ["0 lockout wait 60 s", "0 exit", "0 unlock"]
-
-
-def test_fifty_wrong_passwords_in_a_row_suspend_until_a_pardon():
-    bench = Bench()
-    door, lockout = bench.door, bench.door.lockout
-    for user in ["ann"] * 49 + ["bob"] * 49:
-        door.deny(0, "wrong password", user, True)
-    door.deny(0, "outside schedule", "bob", False)
-    door.grant(0, "ann", None)
-    assert not lockout.suspends("bob")
-    for user in "ann", "bob", "bob":
-        door.deny(0, "wrong password", user, True)
-    assert [event for event in bench.events if "suspend" in event] == [
-        "0 suspend bob 50 wrong passwords in a row"
+@pytest.mark.parametrize("from_the_start", [False, True])
+def test_a_stuck_handle_switch_is_a_fault_and_hides_no_forced_entry(from_the_start):
+    bench = Bench(handle=from_the_start).hold(60, handle=True).hold(1, door_contact=True)
+    assert bench.hold(1, handle=False).events == [
+        "0 handle",
+        "20 fault handle: stuck down",
+        "60 open",
+        "60 forced",
+        "61 fault-cleared handle",
     ]
-    lockout.follow_roster({}, removed=())
-    lockout.follow_roster({"ann": 0, "bob": 0}, removed=())
-    assert (lockout.suspends("ann"), lockout.suspends("bob")) == (False, True)
-    lockout.follow_roster({"bob": 1}, removed={"ann"})
-    assert lockout.wrong == {}

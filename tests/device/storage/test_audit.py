@@ -1,4 +1,6 @@
+import os
 import signal
+import sqlite3
 import subprocess
 import sys
 from contextlib import closing
@@ -7,11 +9,11 @@ from pathlib import Path
 import pytest
 
 from device.access.events import Entry, Event, Kind
-from device.access.lockout import Lockout
 from device.storage import journal as journal_module
-from device.storage.audit import CAPACITY, AuditError, AuditLog
+from device.storage.audit import CAPACITY, DAY, AuditError, AuditLog
 from device.storage.journal import Journal
 from tests.hil.rig import CHECKOUT, until
+from tests.released.archive import unpack
 
 GRANT = (1.8e9, True, Event(Kind.GRANT, "0123456789abcdef"))
 
@@ -84,22 +86,93 @@ def test_a_damaged_log_is_kept_aside_and_the_new_one_says_so(path, offset):
     assert path.with_suffix(".damaged").read_bytes() == damaged
 
 
-def test_the_lockout_outlives_the_process(tmp_path):
-    with closing(Journal(tmp_path)) as journal:
-        assert journal.restore_lockout() == Lockout()
-        journal.save_lockout(Lockout(7, {"ann": 3}, {"ann": 1}))
-    with closing(Journal(tmp_path)) as journal:
-        assert journal.restore_lockout() == Lockout(7, {"ann": 3}, {"ann": 1})
+def test_a_second_incident_does_not_overwrite_the_first(path):
+    for content in b"first" * 99, b"second" * 99:
+        path.write_bytes(content)
+        with pytest.raises(AuditError, match="damaged"):
+            everything(path)
+    kept = sorted(path.parent.iterdir())
+    assert [each.read_bytes()[:5] for each in kept] == [b"first", b"secon"]
 
 
-@pytest.mark.parametrize(
-    "content",
-    [b"", b"\xff", b"[]", Lockout(-9).to_bytes(), Lockout(0, {"ann": "3"}).to_bytes()],
-)
-def test_damaged_counts_mean_a_wait(tmp_path, content):
-    (tmp_path / "lockout.json").write_bytes(content)
-    with closing(Journal(tmp_path)) as journal:
-        assert journal.restore_lockout().wait == 30
+def execute(path, statement):
+    with closing(sqlite3.connect(path)) as database, database:
+        return database.execute(statement).fetchall()
+
+
+def test_an_unknown_kind_or_a_bad_row_costs_nothing_else(path):
+    with closing(AuditLog(path)) as log:
+        log.append([GRANT] * 4)
+    execute(path, "UPDATE events SET kind = 'drone', reason = 'seen' WHERE sequence = 2")
+    execute(path, "UPDATE events SET time = 'noon', user = CAST(x'ff' AS TEXT) WHERE sequence = 3")
+    assert list(map(str, everything(path))) == [
+        "grant 0123456789abcdef",
+        "unknown 0123456789abcdef drone: seen",
+        "unknown a log entry is damaged",
+        "grant 0123456789abcdef",
+    ]
+    assert [each.name for each in path.parent.iterdir()] == [path.name]
+
+
+def test_a_newer_releases_log_is_neither_called_damaged_nor_touched(path):
+    execute(path, "PRAGMA user_version = 2")
+    before = path.read_bytes()
+    with closing(AuditLog(path)) as log, pytest.raises(AuditError, match="newer version"):
+        log.append([GRANT])
+    assert [each.read_bytes() for each in path.parent.iterdir()] == [before]
+
+
+def test_a_released_log_opens_whole_and_can_still_be_rolled_back_to(tmp_path):
+    path = unpack(tmp_path).door / "audit.sqlite"
+    released, [(id,)] = execute(path, "SELECT * FROM events"), execute(path, "SELECT * FROM log")
+    with closing(AuditLog(path)) as log:
+        log.append([(1.8e9, True, Event(kind)) for kind in Kind])
+        entries = log.read(0, CAPACITY)
+        assert log.id == id
+    assert [tuple(entry.to_json()) for entry in entries[: len(released)]] == released != []
+    assert [entry.event.kind for entry in entries[len(released) :]] == list(Kind)
+    first_release_kinds = list(Kind)[: list(Kind).index(Kind.RECORD) + 1]
+    assert {kind for (kind,) in execute(path, "SELECT kind FROM events")} == {*first_release_kinds}
+
+
+def test_old_events_are_really_erased_and_the_sequence_goes_on(path):
+    now, secret = 1.8e9, Event(Kind.DURESS, "feedfacefeedface")
+    old_damage, new_damage = path.with_suffix(".damaged"), path.with_suffix(".damaged.2")
+    for kept, age in (old_damage, 31), (new_damage, 29):
+        kept.touch()
+        os.utime(kept, (now - age * DAY,) * 2)
+    with closing(AuditLog(path)) as log:
+        log.append([(4e9, False, secret), (now - 31 * DAY, True, secret)])
+        log.append([(5.0, False, Event(Kind.START)), (now - 29 * DAY, True, Event(Kind.EXIT))])
+        log.expire(now, 30)
+        assert [entry.event.kind for entry in log.read(0, 9)] == ["start", "exit", "erase"]
+        assert not any(b"feedface" in each.read_bytes() for each in path.parent.iterdir())
+        assert (old_damage.exists(), new_damage.exists()) == (False, True)
+        log.expire(now + 999 * DAY, 30)
+        assert [entry.sequence for entry in log.read(0, 9)] == [6]
+    assert execute(path, "SELECT * FROM later_kinds") == [(6, "erase")]
+
+
+def test_the_journal_obeys_retention_only_by_a_trusted_clock(path):
+    with closing(Journal(path.parent)) as journal:
+        journal.record(*GRANT)
+        for now, kind in (None, Kind.GRANT), (GRANT[0] + 2 * DAY, Kind.ERASE):
+            journal.keep_for(1, now)
+            journal.flush()
+            assert [entry.event.kind for entry in journal.log.read(0, 9)] == [kind]
+
+
+def test_an_unexpected_error_is_a_fault_and_loses_no_event(path, monkeypatch):
+    def surprise(*_):
+        raise ZeroDivisionError("a surprise")
+
+    with closing(Journal(path.parent)) as journal:
+        monkeypatch.setattr(journal.log, "append", surprise)
+        journal.record(*GRANT)
+        assert until(lambda: journal.fault) == "ZeroDivisionError: a surprise"
+        monkeypatch.undo()
+        until(lambda: not journal.fault)
+    assert everything(path) == [GRANT[2]]
 
 
 def test_events_wait_in_bounded_memory_for_the_disk_to_mend(path, monkeypatch):
