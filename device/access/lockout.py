@@ -77,6 +77,9 @@ class Lockout:
     def suspends(self, user: str) -> bool:
         return user in self._guesses and self._guesses[user][0].suspended
 
+    def suspended(self) -> list[str]:
+        return list(filter(self.suspends, self._guesses))
+
     def wrong_guess(self, now: float, user: str, by_keypad: bool = False) -> None:
         before = self._decayed(now, user)
         limit, what = (SUSPEND_AFTER_CODES, "codes") if by_keypad else (SUSPEND_AFTER, "passwords")

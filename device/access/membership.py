@@ -10,7 +10,11 @@ from device.access.roster import DoorMode, Member, Roster, zone_named
 class Membership:
     """It keeps no profiles. Building one takes a while, and changes nothing at the door."""
 
-    def __init__(self, roster: Roster) -> None:
+    def __init__(self, roster: Roster, unscorable: dict[str, str] | None = None) -> None:
+        self.unscorable = unscorable or {}
+        """Why, for each user whose profile the matcher lacks."""
+        enrolled = (each.id for each in roster.members if each.profile)
+        self.all_unscorable = bool(unscorable) and all(id in self.unscorable for id in enrolled)
         self.members = {each.id: replace(each, profile=b"") for each in roster.members}
         self.roster = replace(roster, members=())
         self.zone = zone_named(roster.time_zone)

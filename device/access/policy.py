@@ -31,6 +31,7 @@ CARD_REPEAT_SECONDS = 1.0  # some readers send a card again and again while it i
 NO_CARD = "no card"
 WAITING_FOR_FACES = f"waiting after {FACES}"
 _COUNTS_LOST = "the door has lost its lockout counts"
+_UNSCORABLE = "the door needs a push before it can score this"
 
 
 @dataclass(frozen=True, slots=True)
@@ -236,7 +237,8 @@ class Policy:
             inputs=door.inputs,
             faults=dict(door.faults),
             waits={id: left for id, left in waits.items() if id in members or id in (FACES, CARDS)},
-            suspended=frozenset(filter(self._lockout.suspends, members)),
+            suspended=frozenset(id for id in self._lockout.suspended() if id in members),
+            unscorable=self.membership.unscorable,
             users=len(members),
         )
 
@@ -279,6 +281,8 @@ class Policy:
         """Why this user's guesses are neither honoured nor counted, right or wrong."""
         if self._counts_lost:
             return _COUNTS_LOST
+        if user in self.membership.unscorable:
+            return _UNSCORABLE
         member = self.membership.members.get(user)
         by_lips = not member or member.credentials.method is EntryMethod.LIPS
         guesses = "wrong passwords" if by_lips else "wrong codes"
@@ -301,6 +305,8 @@ class Policy:
         """A wrong guess: with this user's face or card, or else by a face that is nobody's."""
         if user and (barred := self._barred(now, user)):
             return self._refuse(now, user, barred)
+        if user is None and self.membership.all_unscorable:
+            return self._refuse(now, None, _UNSCORABLE)
         self._emit(Event(Kind.DENY, user, reason))
         if user is None:
             self._lockout.unknown_face(now.monotonic)

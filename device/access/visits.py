@@ -1,16 +1,18 @@
 """Log entries for visits that count as nobody's failure, at a rate that cannot flood the log."""
 
+import math
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import replace
 
 from device.access.allowance import Allowance
 from device.access.events import Event, Kind
+from device.vision.phase import Problem
 
 BURST, PERIOD_SECONDS = 10, 600.0  # for each cause and user
 SHORTEST_VISIT = 2.0  # seconds; anyone briefer was passing by
 LONG_VISIT = 15.0  # after which it is logged without waiting for its end
-NO_MOTION = "no motion"
+_REVIEW_SECONDS = 10.0
 
 
 class RateLimitedLog:
@@ -18,6 +20,7 @@ class RateLimitedLog:
         self._emit = emit
         self._allowances: dict[Event, Allowance] = {}
         self._left_out = Counter[Event]()
+        self._next_review = -math.inf
 
     def add(self, now: float, event: Event) -> None:
         allowance = self._allowances.setdefault(event, Allowance(BURST, PERIOD_SECONDS, now))
@@ -29,6 +32,9 @@ class RateLimitedLog:
 
     def catch_up(self, now: float) -> None:
         """Account for what was left out, once there is room, and forget what has gone quiet."""
+        if now < self._next_review:
+            return
+        self._next_review = now + _REVIEW_SECONDS
         for event, allowance in list(self._allowances.items()):
             if event in self._left_out and not allowance.wait(now):
                 allowance.spend(now)
@@ -54,7 +60,7 @@ class Visits:
         """Someone is in view, and this is what keeps them from an attempt, if anything."""
         if self._arrived is None:
             self._arrived = now
-        self._obstacles[obstacle or NO_MOTION] += 1
+        self._obstacles[obstacle or Problem.NO_MOTION.value] += 1
         if now - self._arrived >= LONG_VISIT:
             self._account(now)
 

@@ -30,7 +30,7 @@ from device.vision.phase import Phase
 
 if TYPE_CHECKING:  # these take a while to import, and the exit button does not wait for them
     from device.integrations.osdp_reader import OsdpReader
-    from device.recognition.reader import Reading
+    from device.recognition.reading import Reading
 
 TICK = 0.02  # seconds
 SAVE_SECONDS = 300.0  # between saves of counts that have only decayed
@@ -89,7 +89,8 @@ class Controller:
         self, roster: Roster, read_profile: ReadProfile | None = None
     ) -> Callable[[], None]:
         """Do all that is slow. The function that comes back swaps the roster in at one stroke."""
-        membership, loaded = Membership(roster), self._gallery.load(roster, read_profile)
+        loaded = self._gallery.load(roster, read_profile)
+        membership = Membership(roster, loaded.unscorable)
 
         def serve() -> None:
             with self._changing() as now:
@@ -131,10 +132,9 @@ class Controller:
 
     def status(self) -> DoorStatus:
         with self._mutex:
-            now, served = self._now(), self._gallery.served
+            now = self._now()
             status = self._policy.status(now)
-        local = now.local_at(self._clock.unix())
-        return replace(status, local=local, unscorable=served.unscorable if served else {})
+        return replace(status, local=now.local_at(self._clock.unix()))
 
     def name_of(self, user: str | None) -> str | None:
         member = self._policy.membership.members.get(user or "")
@@ -321,11 +321,16 @@ class Controller:
 
     @contextmanager
     def _changing(self, quietly: bool = False) -> Iterator[Instant]:
-        """Hold the mutex, and afterwards act on what changed. `quietly` leaves pins to the tick."""
+        """Hold the mutex, and afterwards act on what changed.
+
+        `quietly` leaves the pins to the next tick, unless the signal has changed.
+        """
         with self._mutex:
             now, journal, before = self._now(), self._journal, len(self._events)
+            shown = self._indicator.signal
             yield now
             self._indicator.update(now)
+            quietly &= self._indicator.signal is shown
             if journal and (len(self._events) != before or now.monotonic >= self._save_at):
                 self._save_at = now.monotonic + SAVE_SECONDS
                 journal.save(self._policy.saved_state(now))

@@ -152,7 +152,9 @@ class Witness:
 
     def step_failure(self):
         lamp = replace(right("ann"), lamp_fault=True)
-        self.bench.answer(self.rng.choice([STRANGER, wrong("ann"), wrong("slow"), lamp]))
+        verdict = self.rng.choice([STRANGER, wrong("ann"), wrong("slow"), lamp])
+        for _ in range(self.rng.choice([1, 1, 5])):
+            self.bench.answer(verdict)
 
     def step_late(self):
         self.bench.answer(right("ann"), age=5)

@@ -7,10 +7,13 @@ from types import SimpleNamespace
 import pytest
 from click.testing import CliRunner
 
+from device.access.roster import DoorRules
 from device.access.rules import Rules
+from device.access.schedule import Schedule
 from device.config import Config
 from device.hardware.camera import current
 from device.hardware.settings import PinSettings
+from device.link.keys import PrivateKey
 from device.sim.clips import read_clip
 from device.vision.frame import Frame
 from enroll_tool.cli.main import main
@@ -125,3 +128,47 @@ def test_simulate_gives_the_verdicts_of_verify(clips, tmp_path):
         assert all(list(event) == ["t", "event", "user", "clip", "reason"] for event in events)
         assert (events[0]["user"], events[0]["clip"]) == (verdict["user"], verdict["clip"])
     assert [verdict["user"] for verdict in verdicts] == ["Zoë", None, None, None, None]
+
+
+def test_simulate_takes_a_doors_own_rules_and_presents_cards(clips, tmp_path):
+    takes = tmp_path / "takes"
+    takes.mkdir()
+    for take in range(3):
+        write_clip(takes / f"{take}.mp4", perform(OWNER, PASSWORD, take))
+    site = {"LIPGATE_PASSPHRASE": "test", "LIPGATE_SITE": str(tmp_path / "site")}
+
+    def lipgate(*arguments, code="4821"):
+        result = CliRunner().invoke(main, list(map(str, arguments)), env=site | {"LIPGATE_CODE": code})
+        assert result.exit_code == 0, result.output
+        return result.stdout
+
+    def first(*arguments, at="2031-06-02 12:00", **options):
+        lines = lipgate("simulate", "--json", "--at", at, *arguments, **options).splitlines()
+        return " ".join(filter(None, map(json.loads(lines[0]).get, ("event", "user", "reason"))))
+
+    lipgate("enroll", "Zoë", "--takes", takes, "--schedule", "mon-fri 08:00-18:00")
+    lipgate("cards", "add", "Zoë", "1:11")
+    lipgate("users", "add", "Bo", "--entry", "card-and-code", "--code")
+    lipgate("cards", "add", "Bo", "1:22")
+    lipgate("holidays", "add", "2031-06-03")
+    for door in "front", "lab":
+        lipgate("doors", "add", door, "--key", PrivateKey().public.to_text("door"))
+    lipgate("doors", "set", "lab", "--mode", "card-and-lips")
+    lipgate("users", "set", "Bo", "--door", "front")
+
+    assert first("--door", "front", clips.right) == "grant Zoë"
+    assert first("--door", "front", clips.right, at="2031-06-03 12:00") == "deny holiday"
+    assert first("--door", "lab", clips.right) == "no-attempt no card"
+    assert first("--door", "lab", "--card", "1:11", clips.right) == "grant Zoë"
+    assert first("--door", "lab", "--card", "1:11") == "no-attempt a card, but no password"
+    assert first("--door", "front", "--card", "1:22", "--code") == "grant Bo"
+    assert first("--door", "front", "--card", "1:22", "--code", code="1111") == "deny wrong code"
+    assert first("--door", "lab", "--card", "1:22", "--code") == "deny unknown card"
+
+
+def test_in_open_hours_the_simulation_does_not_wait_for_them_to_end(roster, clips, models):
+    always_open = replace(roster, door=DoorRules(open_hours=Schedule.parse("mon-sun 0:00-24:00")))
+    door = Simulation(always_open, models, NO_LAMP)
+    door.visit("first", read_clip(clips.right))
+    assert door.visit("second", read_clip(clips.wrong)) == "the door is open to all"
+    assert kinds(door) == ["grant", "unlock", "hold"]

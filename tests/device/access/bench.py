@@ -14,7 +14,7 @@ from device.hardware.pins import Pins
 from device.hardware.relay import TimedRelay
 from device.hardware.settings import PinSettings
 from device.matching.verdict import Verdict
-from device.recognition.reader import Reading
+from device.recognition.reading import Reading
 from device.runtime.controller import TICK, Controller
 from device.runtime.virtual_door import StreamClock
 from device.sim.mock_pins import MockPins

@@ -177,7 +177,9 @@ def test_the_door_learns_only_from_an_ordinary_grant():
 
 
 def test_an_unused_profile_lapses_but_use_at_this_door_keeps_it():
-    members = [replace(MEMBERS[id], keep_until=date(2026, 6, 30)) for id in ("ann", "slow", "carder")]
+    members = [
+        replace(MEMBERS[id], keep_until=date(2026, 6, 30)) for id in ("ann", "slow", "carder")
+    ]
     bench = Bench(roster(*members, retention=Retention(profile_days=30)))
     assert not bench.leap(23 * DAY).answer(right("ann")).controller.lapsed()
     assert bench.leap(30 * DAY).restart().controller.lapsed() == {"slow"}

@@ -3,8 +3,10 @@ from dataclasses import replace
 import pytest
 
 from device.access.roster import Member, Roster
+from device.access.saved_state import Counts
 from device.errors import LipgateError
 from device.formats.arrays import ArrayDocument
+from device.matching.verdict import Verdict
 from device.runtime.gallery import Gallery, unscorable
 from device.vision.model_files import FACE_NETWORK
 from tests.device.access.bench import MEMBERS, Bench
@@ -33,6 +35,14 @@ def test_one_bad_profile_costs_that_user_alone_and_is_reported(sound):
     assert bench.status.faults["profiles"].startswith("3 users cannot come in until the next push")
     assert bench.show("carder").unlocked
     assert not bench.push(sound).status.faults
+
+
+def test_a_door_that_can_score_nobody_says_so_and_holds_it_against_nobody():
+    ann = replace(MEMBERS["ann"], profile=BAD_MEMBERS[0].profile)
+    bench = Bench(Roster(1, members=(ann,)))
+    bench.answer(Verdict("nobody is enrolled")).show("ann").answer(Verdict("nobody is enrolled"))
+    assert [event.user for event in bench.events if "needs a push" in event.reason] == [None, "ann"]
+    assert bench.journal.restored.state.counts == Counts()
 
 
 def test_a_new_roster_reads_only_the_profiles_that_changed_or_failed(sound):

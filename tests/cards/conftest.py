@@ -1,0 +1,1 @@
+from tests.hil.conftest import clips, roster  # noqa: F401 (fixtures)
