@@ -4,11 +4,10 @@ import math
 import threading
 from collections import deque
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
-from types import SimpleNamespace
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Protocol
 
 from device.access.credentials import Card
 from device.access.door import DoorSettings, Inputs
@@ -276,29 +275,6 @@ class Controller:
                 self._policy.stop(now)
                 self._stopped = True
             self._relay.hold(now.monotonic, None)
-
-    # For administration.py, until it reads `status`.
-    lock = nullcontext()
-
-    @property
-    def members(self) -> Any:
-        return self._policy.membership.members
-
-    @property
-    def zone(self) -> Any:
-        return self._policy.membership.zone
-
-    @property
-    def door(self) -> Any:
-        status = self.status()
-        lockout = SimpleNamespace(failures=0, suspends=status.suspended.__contains__)
-        return SimpleNamespace(
-            inputs=status.inputs,
-            faults=status.faults,
-            unlocked_until=status.unlocked or None,
-            waiting=lambda now: bool(status.waits),
-            lockout=lockout,
-        )
 
     def _now(self) -> Instant:
         clock = self._clock

@@ -53,7 +53,11 @@ def test_card_and_lips_opens_for_both_and_for_nothing_less(door, clips):
     door.show(clips.right)
     door.expect("lock")
     assert (door.stop(), pulses(door)) == (0, [1])
-    assert answers(door)[1:] == ["deny owner unknown face", "deny owner wrong password", "grant owner"]
+    assert answers(door)[1:] == [
+        "deny owner unknown face",
+        "deny owner wrong password",
+        "grant owner",
+    ]
 
 
 def test_a_card_alone_and_a_card_with_its_code(door):
@@ -73,7 +77,8 @@ def test_a_card_alone_and_a_card_with_its_code(door):
     door.expect("lock", 3)
     assert (door.stop(), pulses(door)) == (0, [1, 1, 1])
     assert answers(door) == [
-        "deny carder revoked card", "deny coder wrong code", "grant carder", "grant carder", "grant coder",
+        "deny carder revoked card", "deny coder wrong code",
+        "grant carder", "grant carder", "grant coder",
     ]  # fmt: skip
     written = [path.read_bytes() for path in door.state.rglob("*") if path.is_file()]
     assert not any(CODE.encode() in each for each in [*written, "".join(door.output()).encode()])

@@ -138,7 +138,9 @@ def test_simulate_takes_a_doors_own_rules_and_presents_cards(clips, tmp_path):
     site = {"LIPGATE_PASSPHRASE": "test", "LIPGATE_SITE": str(tmp_path / "site")}
 
     def lipgate(*arguments, code="4821"):
-        result = CliRunner().invoke(main, list(map(str, arguments)), env=site | {"LIPGATE_CODE": code})
+        result = CliRunner().invoke(
+            main, list(map(str, arguments)), env=site | {"LIPGATE_CODE": code}
+        )
         assert result.exit_code == 0, result.output
         return result.stdout
 
