@@ -1,5 +1,6 @@
 """Holidays from an iCalendar file: the whole days that its events cover."""
 
+import re
 from collections.abc import Iterator
 from datetime import date, datetime, time, timedelta, tzinfo
 from itertools import islice, takewhile
@@ -49,9 +50,12 @@ def read(content: bytes, zone: str, today: date | None = None) -> tuple[list[Hol
 
 
 def _events(text: str) -> list[Any]:
+    lines = re.split(r"[\r\n]+", re.sub(r"(\r\n?|\n)[ \t]", "", text.strip()))
     try:
         # As bytes, since the library takes a short string for the name of a file.
-        calendars = icalendar.Calendar.from_ical(text.strip().encode(), multiple=True)
+        calendars = icalendar.Calendar.from_ical(
+            "\n".join(map(str.rstrip, lines)).encode(), multiple=True
+        )
     except (ValueError, TypeError, KeyError, AttributeError, OSError) as error:
         raise SiteError(f"it is not an iCalendar file: {str(error)[:120]}") from error
     if not calendars:

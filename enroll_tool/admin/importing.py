@@ -86,15 +86,15 @@ def _work_out(
     site: Site, rows: list[Row], order: DateOrder | None
 ) -> list[tuple[Step, User, Change]]:
     dates = sheets.Dates((r.cells.get(c, "") for r in rows for c in ("from", "until")), order)
-    known = {names.folded(user.name): user for user in site.users.values()}
+    known = {_key(user.name): user for user in site.users.values()}
     lines: dict[str, int] = {}
     work, complaints = [], []
     for row in rows:
         try:
             name = names.tidy(row.cells["name"])
-            if (earlier := lines.setdefault(names.folded(name), row.line)) != row.line:
+            if (earlier := lines.setdefault(_key(name), row.line)) != row.line:
                 raise SiteError(f"{name} is on line {earlier} too")
-            before = known.get(names.folded(name)) or people.new_user(name)
+            before = known.get(_key(name)) or _newcomer(name)
             change = _change(before, row.cells, dates)
             user, new = changes.changed(site, before, change), before.id not in site.users
         except LipgateError as error:
@@ -109,6 +109,17 @@ def _work_out(
     people.check_room(site, sum(step.new for step, _, _ in work))
     changes.check_unique(site, (user for _, user, _ in work))
     return work
+
+
+def _key(name: str) -> str:
+    """Spreadsheets curl an apostrophe as it is typed, which must not make a second O'Neil."""
+    return names.folded(name).replace("’", "'")
+
+
+def _newcomer(name: str) -> User:
+    if not re.search(r"\w", name) or re.fullmatch(r"(grand |sub)?totals?:?|sum:?", _key(name)):
+        raise SiteError(f"{name!r} does not look like a person; delete the row")
+    return people.new_user(name)
 
 
 def _change(user: User, cells: dict[str, str], dates: sheets.Dates) -> Change:

@@ -106,8 +106,8 @@ def _recordings(
             if len(utterance.faces):
                 yield f"{name}-face.png", _png(_film_strip(utterance.faces))
             if utterance.pictures:
-                rgb = np.hstack([picture.pixels for picture in utterance.pictures])
-                yield f"{name}-pictures.png", _png(rgb[..., ::-1])
+                row = np.hstack([picture.pixels for picture in utterance.pictures])
+                yield f"{name}-pictures.png", _png(row)
 
 
 def _film_strip(frames: np.ndarray) -> np.ndarray:

@@ -48,12 +48,10 @@ def attempts(entries: Iterable[Entry]) -> Iterator[tuple[str, float, bool]]:
     for entry in entries:
         event = entry.event
         granted = event.kind is Kind.GRANT
-        if event.kind is Kind.DENY and event.reason == _UNKNOWN_FACE and not event.user:
+        reason = (event.reason or "") if event.kind is Kind.DENY else ""
+        if reason.startswith(_UNKNOWN_FACE) and not event.user:
             unknown.append(entry.time)
-        elif event.user and (
-            granted
-            or (event.kind is Kind.DENY and event.reason in (_WRONG_PASSWORD, _UNKNOWN_FACE))
-        ):
+        elif event.user and (granted or reason.startswith((_WRONG_PASSWORD, _UNKNOWN_FACE))):
             for time in unknown:
                 if 0 <= entry.time - time <= VISIT_SECONDS:
                     yield event.user, time, False

@@ -78,6 +78,7 @@ def test_an_order_of_day_and_month_is_never_guessed():
         ("2031-06-30", "2031-30-06", "line 2: cannot read"),
         ("2031-06-30", "June 2031", "line 2: cannot read"),
         ("2031-06-30", "48029", "line 2: cannot read"),
+        ('"O\'Neil, Bo"', "Total", "line 3: 'Total' does not look like a person"),
         ("1234", "1.2E+07", "not a card number"),
         ("2031-12-31,", "2031-12-31,1234", "already Zoë Müller's"),
         ('"O\'Neil, Bo"', "ZOË MÜLLER", "on line 2 too"),
@@ -130,6 +131,12 @@ def test_an_import_changes_only_its_columns_and_removes_nobody(laptop, sheet):
     before["ada"] |= {"card": 2, "groups": []}
     before["bo"] |= {"card": 1}
     assert facts(laptop) == before
+
+
+def test_a_curled_apostrophe_is_the_same_person(laptop, sheet):
+    laptop("users", "import", sheet, "--yes")
+    sheet.write_text(CLEAN.replace("'", "’"), "utf-8")
+    assert "Nothing to change" in laptop("users", "import", sheet)
 
 
 def test_a_plan_that_another_change_has_overtaken_is_refused(laptop, sheet):

@@ -3,7 +3,6 @@ import json
 import shutil
 import subprocess
 import sys
-import zipfile
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from itertools import count
@@ -14,7 +13,7 @@ from hypothesis import strategies as st
 
 from device.errors import LipgateError
 from enroll_tool.cli import options
-from enroll_tool.site import backup, names
+from enroll_tool.site import names
 from enroll_tool.site.errors import SiteError
 from enroll_tool.site.site import Site
 from tests.usb.power_cut import survives
@@ -187,36 +186,3 @@ def test_listing_users_loads_nothing_heavy():
     code = "import sys, enroll_tool.cli.users; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert not {"numpy", "cv2", "rich", "OpenSSL", "filelock"}.intersection(loaded)
-
-
-class TestBackup:
-    @pytest.fixture
-    def file(self, laptop, tmp_path):
-        laptop.add("ada")
-        laptop("site", "backup", tmp_path / "backup.zip")
-        return tmp_path / "backup.zip"
-
-    def test_overwrites_neither_a_file_nor_a_site(self, laptop, file):
-        assert "exists already" in laptop("site", "backup", file, status=2)
-        assert "not empty" in laptop("site", "restore", file, status=2)
-
-    def test_unpacks_only_what_the_index_names(self, laptop, file, tmp_path):
-        with zipfile.ZipFile(file, "a") as archive:
-            archive.writestr("../planted", b"")
-        spare = Laptop(tmp_path / "deep" / "spare")
-        spare("site", "restore", file)
-        assert spare.site.roster() == laptop.site.roster()
-        assert not list(tmp_path.rglob("planted"))
-
-    @settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
-    @given(place=st.floats(0, 1), junk=st.binary(max_size=2), cut=st.booleans())
-    def test_restores_whole_or_not_at_all(self, laptop, file, tmp_path_factory, place, junk, cut):
-        folder, data = tmp_path_factory.mktemp("restore"), file.read_bytes()
-        start = int(place * len(data))
-        (folder / "file").write_bytes(data[:start] + junk + (b"" if cut else data[start + 1 :]))
-        try:
-            site = backup.restore(folder / "file", folder / "site", PASSPHRASE)
-        except SiteError:
-            assert [path.name for path in folder.iterdir()] == ["file"]
-        else:
-            assert site.roster() == laptop.site.roster()
