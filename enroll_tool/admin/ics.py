@@ -26,7 +26,7 @@ def read(content: bytes, zone: str, today: date | None = None) -> tuple[list[Hol
     today = today or datetime.now(zone_named(zone)).date()
     horizon = date(today.year + YEARS_AHEAD, 1, 1)
     events = _events(decode(content)[0])
-    moved = {(each.get("UID"), _day(each["RECURRENCE-ID"].dt)) for each in _exceptions(events)}
+    moved = {(str(each.get("UID")), _day(each["RECURRENCE-ID"].dt)) for each in _exceptions(events)}
     holidays, notes = [], []
     for event in events:
         name = str(event.get("SUMMARY", ""))
@@ -35,7 +35,7 @@ def read(content: bytes, zone: str, today: date | None = None) -> tuple[list[Hol
             starts = [
                 day
                 for day in _starts(event, first, horizon)
-                if "RECURRENCE-ID" in event or (event.get("UID"), day) not in moved
+                if "RECURRENCE-ID" in event or (str(event.get("UID")), day) not in moved
             ]
             coming = [day for day in starts if day + max(last - first, timedelta()) >= today]
             if coming and (why := _why_not_a_holiday(event, first, last)):

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from device.access.events import Kind
 from device.access.roster import Retention
-from enroll_tool.site import journal
+from enroll_tool.site import journal, usage
 from enroll_tool.site.index import User
 from enroll_tool.site.site import Site
 
@@ -93,5 +93,6 @@ def _last_grants(site: Site) -> dict[str, float]:
     last: dict[str, float] = {}
     for _, entry in journal.read(site, sorted({each.door for each in site.index.segments})):
         if entry.event.kind is Kind.GRANT and (user := site.users.get(entry.event.user or "")):
-            last[user.id] = max(entry.time, last.get(user.id, user.usage.last_grant or 0))
+            known = last.get(user.id, user.usage.last_grant or 0)
+            last[user.id] = max(known, usage.latest_time_of(entry))
     return last

@@ -1,5 +1,6 @@
 """How each person fares at the doors, tallied as logs arrive so that no list has to read them."""
 
+import time
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
@@ -37,9 +38,9 @@ class Usage:
     def often_refused(self) -> bool:
         return (self.refusal_rate or 0) >= OFTEN
 
-    def after(self, time: float, granted: bool) -> "Usage":
+    def after(self, when: float, granted: bool) -> "Usage":
         recent = (self.recent + (GRANTED if granted else REFUSED))[-RECENT_ATTEMPTS:]
-        return Usage(max(self.last_grant or 0, time) if granted else self.last_grant, recent)
+        return Usage(max(self.last_grant or 0, when) if granted else self.last_grant, recent)
 
 
 def attempts(entries: Iterable[Entry]) -> Iterator[tuple[str, float, bool]]:
@@ -52,8 +53,13 @@ def attempts(entries: Iterable[Entry]) -> Iterator[tuple[str, float, bool]]:
         if reason.startswith(_UNKNOWN_FACE) and not event.user:
             unknown.append(entry.time)
         elif event.user and (granted or reason.startswith((_WRONG_PASSWORD, _UNKNOWN_FACE))):
-            for time in unknown:
-                if 0 <= entry.time - time <= VISIT_SECONDS:
-                    yield event.user, time, False
+            when = latest_time_of(entry)
+            theirs = sum(0 <= entry.time - earlier <= VISIT_SECONDS for earlier in unknown)
+            yield from [(event.user, when, False)] * theirs
+            yield event.user, when, granted
             unknown.clear()
-            yield event.user, entry.time, granted
+
+
+def latest_time_of(entry: Entry) -> float:
+    """A door that has lost the time must not make a regular look long gone."""
+    return entry.time if entry.time_trusted else time.time()

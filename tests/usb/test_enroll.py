@@ -1,5 +1,7 @@
+import functools
 import json
 import shutil
+import zipfile
 from dataclasses import replace
 from datetime import date
 from types import SimpleNamespace
@@ -10,19 +12,46 @@ import pytest
 from device.link.door import Glimpse
 from device.link.errors import LinkError
 from device.vision.frame import Frame
+from device.vision.model_files import ModelError
 from device.vision.phase import Phase, Problem
 from enroll_tool.admin import enrolling
+from enroll_tool.admin.enrolling import AnotherPerson, Draft, Request
 from enroll_tool.drawn_faces import PEOPLE, perform, photo, write_clip
+from enroll_tool.recording import record
+from enroll_tool.site import profiles, training
+from enroll_tool.site.errors import SiteError
+from enroll_tool.site.takes import MATERIAL_DOCUMENT, Material, Source, Take
+from enroll_tool.training.enrolment import EnrolmentError
 from enroll_tool.usb import coach, webcam
 from tests.usb.clips import OTHER_PHRASES, PASSWORD, clip, takes
 from tests.usb.support import snapshot
 
+SECOND_PASSWORD = "we move to paris"
 pytestmark = pytest.mark.usefixtures("models")
 
 
 @pytest.fixture(scope="module")
 def ada(tmp_path_factory):
     return takes(tmp_path_factory.mktemp("ada"), numbers=range(3))
+
+
+@pytest.fixture(scope="module")
+def spoken(models):
+    """Takes by (person, phrase), each tracked once."""
+
+    @functools.cache
+    def take(person=0, phrase=PASSWORD, number=0):
+        return record(perform(PEOPLE[person], phrase, number), models).take
+
+    return take
+
+
+def draft_of(laptop, spoken, how="new", person=0, phrase=PASSWORD, numbers=range(3)):
+    draft = Draft(laptop.site, Request("ada", how))
+    for number in numbers:
+        take = spoken(person, phrase, number).to_bytes()
+        draft.takes[f"clip {number}"] = Take(take, 1e9, Source.CLIP)
+    return draft
 
 
 def facts(laptop):
@@ -33,6 +62,7 @@ def test_a_folder_as_people_fill_it(laptop, ada, tmp_path):
     folder = shutil.copytree(ada, tmp_path / "my takes")
     first = min(folder.iterdir()).rename(folder / "IMG_0001.MP4")
     shutil.copy(first, folder / "IMG_0001_copy.mov")
+    max(folder.glob("0 *")).rename(folder / "00001.MTS")
     (folder / "cut.mp4").write_bytes(first.read_bytes()[:2000])
     for name in ("empty.webm", "Thumbs.db", ".DS_Store", "._IMG_0001.MP4"):
         (folder / name).touch()
@@ -97,12 +127,12 @@ def test_adding_and_replacing_keep_the_id_and_the_rules(laptop, ada, tmp_path, m
     assert "stored take 1: left out: the oldest makes room" in output
     assert facts(laptop) | {"strength": None} == before | {"takes": 4, "strength": None}
 
-    new = takes(tmp_path / "new", numbers=range(3), phrase="we move to paris")
+    new = takes(tmp_path / "new", numbers=range(3), phrase=SECOND_PASSWORD)
     laptop("enroll", "ada", "--replace", "--takes", new)
     after = facts(laptop)
     assert [after[key] for key in ("id", "card", "suspended")] == [before["id"], 7, True]
     assert len(list((laptop.folder / "blobs").iterdir())) == 2
-    laptop("verify", clip(tmp_path, phrase="we move to paris", take=9))
+    laptop("verify", clip(tmp_path, phrase=SECOND_PASSWORD, take=9))
     laptop("verify", clip(tmp_path, take=9), status=1)
 
 
@@ -119,6 +149,114 @@ def test_retraining_mends_old_profiles_and_names_those_that_it_cannot(laptop, ad
     assert "abe: left as it was" in output
     assert "ada: retrained" in output
     laptop("verify", "--user", "ada", attempt)
+
+
+@pytest.mark.parametrize("how", ["add", "replace"])
+def test_an_enrolment_that_a_removal_overtakes_brings_nobody_back(laptop, spoken, how):
+    laptop.add("ada", material=MATERIAL_DOCUMENT.dump(Material((), ())))
+    slow = draft_of(laptop, spoken, how)
+    laptop("users", "remove", "ada")
+    laptop("users", "add", "ada")
+    with pytest.raises(SiteError, match="removed meanwhile"):
+        slow.keep()
+    assert not facts(laptop)["enrolled"]
+
+
+def test_added_takes_never_bring_an_old_password_back_nor_undo_new_rules(laptop, spoken):
+    draft_of(laptop, spoken).keep()
+    slow = draft_of(laptop, spoken, "add", numbers=[3])
+    quick = draft_of(laptop, spoken, "replace", phrase=SECOND_PASSWORD)
+    laptop("users", "set", "ada", "--suspend", "--rename", "Ada L")
+    user = quick.keep()
+    assert (user.name, user.rules.suspended) == ("Ada L", True)
+    with pytest.raises(SiteError, match="changed meanwhile"):
+        slow.keep()
+    assert laptop.site.user("Ada L") == user
+
+
+def test_of_two_first_enrolments_under_one_name_the_slower_is_refused(laptop, spoken):
+    slow = draft_of(laptop, spoken)
+    laptop.add("ADA")
+    with pytest.raises(SiteError, match="already a user named ADA"):
+        slow.keep()
+
+
+def test_replacing_with_another_face_asks(laptop, spoken):
+    before = draft_of(laptop, spoken).keep()
+    draft = draft_of(laptop, spoken, "replace", person=1)
+    with pytest.raises(AnotherPerson):
+        draft.keep()
+    assert laptop.site.user("ada") == before
+    assert draft.keep(another_person=True).training != before.training
+
+
+def test_someone_imported_enrols_with_their_rules_and_can_take_their_data_away(
+    laptop, ada, tmp_path
+):
+    laptop("groups", "set", "staff")
+    laptop("users", "add", "ada", "--join", "staff")
+    assert "no door named attic" in laptop(
+        "enroll", "ada", "--takes", ada, "--only-door", "attic", status=2
+    )
+    laptop("enroll", "ada", "--takes", ada, "--until", "2031-05-20 22:00")
+    (member,) = laptop.site.roster().members
+    assert (str(member.rules.valid_until), len(member.rules.groups)) == ("2031-05-20 22:00", 1)
+
+    laptop("users", "export", "ada", "--output", tmp_path / "ada.zip")
+    with zipfile.ZipFile(tmp_path / "ada.zip") as archive:
+        recordings = json.loads(archive.read("person.json"))["recordings"]
+        assert [each["source"] for each in recordings] == ["clip"] * 3
+        assert archive.read("profile.safetensors") == member.profile
+        assert "recordings/take-3-pictures.png" in archive.namelist()
+        assert "enroll,,until 2031-05-20 22:00" in archive.read("changes.csv").decode()
+
+
+def test_a_duress_password_outlasts_added_takes_until_it_is_erased(laptop, spoken):
+    def verdict(phrase):
+        verdict = profiles.matcher(laptop.site).judge(spoken(0, phrase, 9))
+        return verdict.granted, verdict.duress
+
+    draft_of(laptop, spoken).keep()
+    with pytest.raises(EnrolmentError):
+        draft_of(laptop, spoken, "duress", numbers=range(3, 6)).keep()
+    draft_of(laptop, spoken, "duress", phrase=SECOND_PASSWORD).keep()
+    draft_of(laptop, spoken, "add", numbers=[3]).keep()
+    assert (verdict(PASSWORD), verdict(SECOND_PASSWORD)) == ((True, False), (True, True))
+    laptop("users", "set", "ada", "--no-duress")
+    assert (verdict(PASSWORD), verdict(SECOND_PASSWORD)) == ((True, False), (False, False))
+    site = laptop.site
+    assert not training.material_of(site, site.user("ada").training).duress
+
+
+def test_a_live_enrolment_asks_again_for_the_decoys_that_it_cannot_use(laptop, spoken):
+    draft, asked = Draft(laptop.site, Request("ada")), []
+
+    def answer(decoy_person):
+        while prompt := draft.next_prompt():
+            asked.append(prompt.label)
+            decoy = decoy_person, OTHER_PHRASES[0], prompt.number
+            take = spoken(*decoy) if prompt.kind == "decoy" else spoken(0, PASSWORD, prompt.number)
+            draft.add(prompt, take, Source.DOOR, "front")
+
+    answer(decoy_person=1)
+    with pytest.raises(EnrolmentError, match="decoy"):
+        draft.train()
+    assert draft.ask_again()
+    answer(decoy_person=0)
+    assert asked[8:] == ["decoy 1", "decoy 2", "decoy 3"]
+    material = training.material_of(draft.site, draft.keep().training)
+    assert {(each.source, each.door) for each in material.takes} == {(Source.DOOR, "front")}
+    assert date.fromtimestamp(material.decoys[0].recorded) == date.today()
+
+
+def test_without_the_face_network_enrolment_says_so(laptop, ada, monkeypatch):
+    def offline():
+        raise ModelError("cannot fetch the face network")
+
+    monkeypatch.setattr(training, "ensure_face_network", offline)
+    output = laptop("enroll", "ada", "--takes", ada)
+    assert "cannot fetch the face network" in output
+    assert "ada: known by the mouth alone (UMACE)" in output
 
 
 class FakeWebcam:
