@@ -93,8 +93,13 @@ def named(site: Site, who: Iterable[str]) -> list[User]:
 def tell_doors(site: Site, users: list[User]) -> Outcome:
     """Push at once to those of the doors that hold these users which the network reaches."""
     ids = {user.id for user in users}
-    holders = [door.name for door in site.doors if ids & door.admits]
-    return Outcome(users, (), holders)
+    holders = [door for door in site.doors if ids & door.admits or door.foreign]
+    doors = [door.name for door in holders]
+    if not any(door.address for door in holders):
+        return Outcome(users, (), doors)
+    from enroll_tool.admin.push import deliver  # TLS is slow to import
+
+    return Outcome(users, *deliver(site, doors))
 
 
 def _action(change: Change) -> str:

@@ -10,18 +10,17 @@ import numpy as np
 
 from device.errors import LipgateError
 from device.vision.utterance import Utterance
-from enroll_tool.admin import facts, sheets
-from enroll_tool.site import journal, training
+from enroll_tool.admin import facts, log, sheets
+from enroll_tool.site import training
 from enroll_tool.site.index import Training, User
 from enroll_tool.site.site import Site
 
 FRAMES_A_ROW = 10
 README = """\
-This is everything that the Lipgate site holds about you. Times are in UTC.
+This is everything that the Lipgate site holds about you.
 
 person.json    Your name, rules and cards, and where and when each recording was made.
-events.csv     What the doors have logged about you, as far as the site has fetched it.
-changes.csv    What administrators have done about you.
+log.csv        What doors and administrators did about you, as far as the site has fetched it.
 recordings/    Each recording: its pictures (.png), and exactly what is stored (.safetensors).
 profile.safetensors    The numbers by which a door knows your face and password.
 
@@ -42,7 +41,7 @@ def export(site: Site, user: User, file: IO[bytes]) -> list[str]:
         "suspended_by_doors": [door.name for door in site.doors if user.id in door.suspended],
         "recordings": [],
     }
-    parts = {"the log": _events(site, user), "the changes": _changes(site, user)}
+    parts = {"the log": _events(site, user)}
     if user.training:
         parts["the profile"] = _profile(site, user.training)
         parts["the recordings"] = _recordings(site, user.training, person["recordings"])
@@ -61,30 +60,9 @@ def export(site: Site, user: User, file: IO[bytes]) -> list[str]:
 
 
 def _events(site: Site, user: User) -> Iterator[tuple[str, bytes]]:
-    doors = sorted({segment.door for segment in site.index.segments})
-    rows = (
-        (
-            facts.timestamp(entry.time),
-            entry.time_trusted,
-            door,
-            entry.event.kind,
-            entry.event.reason,
-        )
-        for door, entry in journal.read(site, doors)
-        if entry.event.user == user.id
-    )
-    text = sheets.write(("time", "time_trusted", "door", "event", "reason"), rows)
-    yield "events.csv", text.encode("utf-8-sig")
-
-
-def _changes(site: Site, user: User) -> Iterator[tuple[str, bytes]]:
-    rows = (
-        (facts.timestamp(each.time), each.administrator, each.action, each.door, each.detail)
-        for each in site.records()
-        if each.user == user.id
-    )
-    text = sheets.write(("time", "administrator", "action", "door", "detail"), rows)
-    yield "changes.csv", text.encode("utf-8-sig")
+    rows = log.rows(site, log.Query(user.id))
+    text = sheets.write(log.Row._fields, rows)
+    yield "log.csv", text.encode("utf-8-sig")
 
 
 def _profile(site: Site, trained: Training) -> Iterator[tuple[str, bytes]]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from device.access.events import Kind
 from device.access.roster import Retention
-from enroll_tool.site import journal, usage
+from enroll_tool.site import journal
 from enroll_tool.site.index import User
 from enroll_tool.site.site import Site
 
@@ -44,7 +44,7 @@ def due(site: Site, retention: Retention | None = None, now: float | None = None
     if retention.event_days:
         # In whole days, so that a busy site's log is not rewritten by every command.
         cutoff = (now // DAY - retention.event_days) * DAY
-        oldest = min((segment.earliest for segment in index.segments), default=math.inf)
+        oldest = min((each.fetched or each.earliest for each in index.segments), default=math.inf)
         cutoff = cutoff if min(oldest, index.history.earliest) < cutoff else None
     if not (days := retention.profile_days):
         return Due(cutoff, [])
@@ -75,13 +75,13 @@ def _unused(site: Site, user: User, days: int, now: float) -> bool:
     """A log that has not been fetched may show them coming in daily, so silence proves nothing."""
     if user.training is None or user.last_active is None:
         return False
-    reported = [door.heard or 0 for door in site.index.doors.values() if user.id in door.admits]
+    reported = [door.log_as_of or 0 for door in site.index.doors.values() if user.id in door.admits]
     return min([now, *reported]) > user.last_active + days * DAY
 
 
 def _dated(user: User, last_grants: dict[str, float]) -> User:
     """Release 0.1.0 kept no date for takes, so those of someone never seen count as new."""
-    training, last = user.training, last_grants.get(user.id, user.usage.last_grant)
+    training, last = user.training, last_grants.get(user.id)
     if training and training.recorded is None:
         consented = time.mktime(user.consented.timetuple()) if user.consented else 0
         training = replace(training, recorded=max(last, consented) if last else time.time())
@@ -90,9 +90,11 @@ def _dated(user: User, last_grants: dict[str, float]) -> User:
 
 def _last_grants(site: Site) -> dict[str, float]:
     """From the whole log, since release 0.1.0 kept no tally."""
-    last: dict[str, float] = {}
-    for _, entry in journal.read(site, sorted({each.door for each in site.index.segments})):
-        if entry.event.kind is Kind.GRANT and (user := site.users.get(entry.event.user or "")):
-            known = last.get(user.id, user.usage.last_grant or 0)
-            last[user.id] = max(known, usage.latest_time_of(entry))
+    last = {id: user.usage.last_grant for id, user in site.users.items() if user.usage.last_grant}
+    now = time.time()
+    for door in {segment.door for segment in site.index.segments}:
+        for run in journal.read(site, door):
+            for _, when, trusted, kind, id, _ in run:
+                if kind == Kind.GRANT and id:
+                    last[id] = max(last.get(id, 0), when if trusted else now)
     return last

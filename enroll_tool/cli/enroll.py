@@ -10,6 +10,7 @@ import click
 
 from device.access.events import Kind
 from device.link.door import Glimpse
+from enroll_tool.admin.connect import connect
 from enroll_tool.admin.enrolling import AnotherPerson, Draft, Prompt, Request
 from enroll_tool.cli import push
 from enroll_tool.cli.options import (
@@ -31,7 +32,7 @@ from enroll_tool.site.index import User
 from enroll_tool.site.takes import Source
 from enroll_tool.training.enrolment import MAX_DECOYS, MAX_TAKES, EnrolmentError
 from enroll_tool.usb import coach
-from enroll_tool.usb.cable import Cable
+from enroll_tool.usb.connection import Connection
 from enroll_tool.usb.webcam import through_webcam
 
 WEAK = "It gets a stricter threshold, and so more refusals; a longer phrase would do better."
@@ -94,8 +95,8 @@ def command(
         _from_clips(draft, takes, decoys)
         _keep(draft, yes)
     elif door is not None:
-        with Cable(site, port) as cable:
-            passed = _at_door(draft, yes, cable, cable.door(site.door(door).name).name)
+        with connect(site, site.door(door).name, port) as link:
+            passed = _at_door(draft, yes, link)
     else:
         with closing(through_webcam(webcam or 0, ensure_models())) as glimpses:
             passed = _at_desk(draft, yes, glimpses)
@@ -118,17 +119,17 @@ def _clips_in(folder: Path, limit: int) -> list[Path]:
     return clips
 
 
-def _at_door(draft: Draft, yes: bool, cable: Cable, door: str) -> bool:
-    site = draft.site
+def _at_door(draft: Draft, yes: bool, link: Connection) -> bool:
+    site, door = draft.site, link.name
     say("The door's light and buzzer give the cue. It will not open during the takes.")
-    _record(draft, coach.through_door(cable), Source.DOOR, door)
+    _record(draft, coach.through_door(link), Source.DOOR, door)
     user = _keep(draft, yes)
-    push.by_cable(site, cable, door)
+    push.over(site, link)
     if obstacle := draft.obstacle_to_trial(door):
         say(f"There is no trial, since {obstacle}. {user.name} is enrolled.")
         return True
     say("Now a real attempt, which opens the door: wait for the cue, and say the password.")
-    verdict = coach.next_verdict(cable, journal.cursor(site, site.door(door)))
+    verdict = coach.next_verdict(link, journal.cursor(site, site.door(door)))
     if verdict is None:
         say(f"The door saw no attempt in {coach.TRIAL_SECONDS} s. {user.name} is enrolled.")
         return False

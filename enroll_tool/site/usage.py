@@ -53,13 +53,9 @@ def attempts(entries: Iterable[Entry]) -> Iterator[tuple[str, float, bool]]:
         if reason.startswith(_UNKNOWN_FACE) and not event.user:
             unknown.append(entry.time)
         elif event.user and (granted or reason.startswith((_WRONG_PASSWORD, _UNKNOWN_FACE))):
-            when = latest_time_of(entry)
+            # A door that has lost the time must not make a regular look long gone.
+            when = entry.time if entry.time_trusted else time.time()
             theirs = sum(0 <= entry.time - earlier <= VISIT_SECONDS for earlier in unknown)
             yield from [(event.user, when, False)] * theirs
             yield event.user, when, granted
             unknown.clear()
-
-
-def latest_time_of(entry: Entry) -> float:
-    """A door that has lost the time must not make a regular look long gone."""
-    return entry.time if entry.time_trusted else time.time()

@@ -9,7 +9,8 @@ import cv2
 from device.errors import LipgateError
 from device.link.door import IDLE_SECONDS, Glimpse
 from device.matching.matcher import Matcher
-from device.recognition.reader import Mode, Reader
+from device.recognition.reader import Reader
+from device.recognition.reading import Mode
 from device.vision.frame import Frame
 
 
@@ -34,6 +35,6 @@ def through_webcam(number: int, models: Path) -> Generator[Glimpse, None, None]:
             elif now - last_take > IDLE_SECONDS:
                 raise WebcamError(f"the webcam saw no take for {IDLE_SECONDS} s")
             take = reading.take.to_bytes() if reading.take else None
-            yield Glimpse(reading.phase, reading.problem, take)
+            yield Glimpse(reading.phase, reading.problem or reading.aborted, take)
     finally:
         camera.release()

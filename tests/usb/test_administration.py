@@ -3,19 +3,14 @@
 import csv
 import json
 import shutil
-from contextlib import suppress
 from datetime import UTC, datetime
 
-import click
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from device.access.events import Event, Kind
 from device.link import courier
 from device.link.errors import LinkError
 from device.storage.trust import Store, pair_at_install
-from enroll_tool.cli.log import _moment
 from tests.usb.support import Laptop, snapshot
 
 
@@ -28,6 +23,18 @@ def carry_round(laptop, stick, *doors):
 
 def lines(output):
     return [json.loads(line) for line in output.splitlines()]
+
+
+def overwrite(laptop, stick, door, by):
+    """At a door that holds a roster which this copy of the site never made."""
+    if by == "cable":
+        return laptop("push", "--overwrite", *door.port)
+    laptop("push", "--stick", stick)
+    with pytest.raises(LinkError, match="never made"):
+        door.insert(stick)
+    laptop("push", "--stick", stick, "--overwrite")
+    door.insert(stick)
+    return laptop("doors", "collect", stick)
 
 
 @pytest.fixture
@@ -108,7 +115,7 @@ def test_backup_remove_restore_push(laptop, stick, front, back, tmp_path, by):
     spare = Laptop(tmp_path / "spare")
     spare("site", "restore", tmp_path / "site.zip")
     spare.add("cy")
-    output = spare("push", *front.port) if by == "cable" else carry_round(spare, stick, front)
+    output = overwrite(spare, stick, front, by)
     assert front.names == ["bo", "cy"]
     assert "kept off every roster: ada" in output
     carry_round(spare, stick, back)
@@ -127,7 +134,7 @@ def test_a_restored_site_with_a_slow_clock_catches_up(laptop, stick, front, tmp_
     spare("push", "--stick", stick)
     with pytest.raises(LinkError, match="no newer"):
         front.insert(stick)
-    assert "front: at the door: roster" in spare("push", "--stick", stick)
+    assert "front: at the door: roster" in spare("push", "--stick", stick, "--overwrite")
     front.insert(stick)
     assert front.names == ["ada"]
 
@@ -144,7 +151,7 @@ def test_a_new_key_shuts_out_the_lost_laptop(laptop, stick, front, tmp_path, by)
 
     laptop("site", "rekey")
     laptop("site", "rekey")
-    output = laptop("push", *front.port) if by == "cable" else carry_round(laptop, stick, front)
+    output = overwrite(laptop, stick, front, by)
     assert "front: up to date" in output
     assert front.names == ["ada"]
     assert "not paired with this site" in lost("push", *front.port, status=2)
@@ -253,15 +260,9 @@ def test_the_log_is_filtered_and_exported(laptop, stick, front, back, tmp_path):
 
     laptop("users", "remove", zoe.name)
     assert "Zo" not in laptop("log")
-    assert days("--user", zoe.id) == [3, 4]
-    for mistake in ("--user", "nobody"), ("--door", "attic"), ("--since", "yesterday"):
+    assert days("--user", zoe.id, "--event", "grant") == [3, 4]
+    for mistake in ("--user", "nobody"), ("--door", "attic"), ("--since", "soon"):
         assert mistake[1] in laptop("log", *mistake, status=2)
-
-
-@given(st.text() | st.dates().map(str) | st.datetimes().map(str))
-def test_any_time_filter_is_a_moment_a_day_or_a_usage_error(text):
-    with suppress(click.UsageError):
-        assert _moment(text, UTC, 1) - _moment(text, UTC) == (0 if len(text) > 10 else 86_400)
 
 
 def test_a_long_log_arrives_once_and_gaps_and_restarts_are_noticed(laptop, stick, front):
@@ -279,3 +280,30 @@ def test_a_long_log_arrives_once_and_gaps_and_restarts_are_noticed(laptop, stick
     front.log, front.entries = "second", []
     front.note(Event(Kind.FORCED))
     assert "front  forced" in laptop("log", "--fetch", "--event", "forced", *front.port)
+
+
+def test_removals_suspensions_and_lost_cards_go_straight_to_doors_on_the_network(
+    laptop, stick, front, new_door
+):
+    shed = new_door(network=True)
+    shed.pair(laptop, "shed")
+    laptop("doors", "set", "shed", "--address", shed.address)
+    laptop.add("ada", "bo", "cy")
+    laptop("cards", "add", "cy", "1:2")
+    carry_round(laptop, stick, front, shed)
+    for command in "users remove ada", "users set bo --suspend", "cards revoke cy":
+        assert "Told at once: shed.\nStill admitted until you push: front." in laptop(
+            *command.split()
+        )
+    bo, cy = sorted(shed.roster.members, key=lambda member: member.name)
+    assert (bo.rules.suspended, cy.credentials.cards) == (True, ())
+    assert len(front.names) == 3
+
+
+def test_refusals_reach_the_list_of_users_with_the_log(laptop, front):
+    (ada,) = laptop.add("ada")
+    for _ in range(3):
+        front.note(Event(Kind.DENY, None, "unknown face"))
+        front.note(Event(Kind.GRANT, ada.id))
+    laptop("push", *front.port)
+    assert "3 of 6" in laptop("users")

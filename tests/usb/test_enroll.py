@@ -208,7 +208,7 @@ def test_someone_imported_enrols_with_their_rules_and_can_take_their_data_away(
         assert [each["source"] for each in recordings] == ["clip"] * 3
         assert archive.read("profile.safetensors") == member.profile
         assert "recordings/take-3-pictures.png" in archive.namelist()
-        assert "enroll,,until 2031-05-20 22:00" in archive.read("changes.csv").decode()
+        assert ": until 2031-05-20 22:00" in archive.read("log.csv").decode()
 
 
 def test_a_duress_password_outlasts_added_takes_until_it_is_erased(laptop, spoken):
@@ -306,4 +306,7 @@ def test_the_coach_gives_steady_advice_once():
     said = []
     with pytest.raises(LinkError, match="camera stopped"):
         coach.next_take(iter([small] * 9 + [dark] + [small] * 9 + [dark] * 3), said.append)
-    assert said == ["  Come closer.", "  Too dark: put more light on your face."]
+    assert said == [
+        "  The face was too small. Come closer.",
+        "  The face was too dark. Put more light on it.",
+    ]

@@ -3,7 +3,6 @@ from dataclasses import replace
 
 import pytest
 
-from device.access.events import Entry, Event, Kind
 from device.access.roster import Retention
 from device.link.messages import LogPage
 from enroll_tool.admin import retention
@@ -21,11 +20,11 @@ def report(site, days_ago, *grants):
         door = site.door("front")
         start = journal.cursor(site, door).sequence + 1
         entries = tuple(
-            Entry(sequence, NOW - days * DAY, True, Event(Kind.GRANT, site.user(name).id))
+            (sequence, NOW - days * DAY, True, "grant", site.user(name).id, None)
             for sequence, (name, days) in enumerate(grants, start)
         )
         journal.append(site, door, [LogPage("log", entries)])
-        door.admits, door.heard = frozenset(site.users), NOW - days_ago * DAY
+        door.admits, door.log_as_of = frozenset(site.users), NOW - days_ago * DAY
 
 
 @pytest.fixture
