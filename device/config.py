@@ -53,6 +53,12 @@ class StickSettings:
 
 
 @dataclass(frozen=True, slots=True)
+class ClockSettings:
+    rechargeable: bool = False
+    """Charging a cell that is not made for it can burst it, so the owner must say."""
+
+
+@dataclass(frozen=True, slots=True)
 class Config:
     door: DoorSettings = field(default_factory=DoorSettings)
     camera: CameraSettings = field(default_factory=CameraSettings)
@@ -60,6 +66,7 @@ class Config:
     lamp: LampSettings = field(default_factory=LampSettings)
     usb: LinkSettings = field(default_factory=LinkSettings)
     stick: StickSettings = field(default_factory=StickSettings)
+    clock: ClockSettings = field(default_factory=ClockSettings)
     paths: PathSettings = field(default_factory=PathSettings)
     speaker: SpeakerSettings | None = None
     network: NetworkSettings | None = None

@@ -75,6 +75,44 @@ def pair(config: Config, site_key: str) -> None:
 
 
 @lipgated.command(hidden=True)
+@click.pass_obj
+def preflight(config: Config) -> None:
+    """For the installer: exit with 3 if switching to this release would shut anyone out."""
+    from device.runtime.stored_roster import some_of, survey_roster
+    from device.storage import volatile
+
+    if volatility := volatile.volatility(config.paths.state):
+        raise LipgateError(f"{volatility.cause}; {volatile.REMEDY}")
+    try:
+        survey = survey_roster(config.paths.link)
+    except LipgateError as error:
+        click.echo(f"This release cannot read the door's roster: {error}.")
+        sys.exit(3)
+    if names := list(survey.unscorable):
+        click.echo(
+            f"This release cannot score the profiles of {len(names):,} of the door's "
+            f"{survey.users:,} users: {some_of(names)}."
+        )
+        sys.exit(3)
+
+
+@lipgated.command(hidden=True)
+@click.pass_obj
+def needs(config: Config) -> None:
+    """For the installer: what the configuration asks of the system, a line for each."""
+    from device.hardware.pwm import OVERLAY_FUNCTIONS
+
+    if config.usb.cable:
+        click.echo("gadget")
+    if config.speaker:
+        click.echo("speaker")
+    if (lamp := config.pins.lamp) in OVERLAY_FUNCTIONS:
+        click.echo(f"pwm,pin={lamp},func={OVERLAY_FUNCTIONS[lamp]}")
+    if config.clock.rechargeable:
+        click.echo("charging")
+
+
+@lipgated.command(hidden=True)
 @click.argument("device_path")
 @click.pass_obj
 def stick_wanted(config: Config, device_path: str) -> None:

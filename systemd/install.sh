@@ -2,23 +2,30 @@
 # Install or upgrade Lipgate on 64-bit Raspberry Pi OS, Bookworm or Trixie.
 #
 # Each run builds a whole new release beside the running one, and only then switches to it. If it
-# does not become ready, the old one comes back. The configuration and the state are left alone.
+# does not become ready, the old one comes back. The configuration and the state are left alone: a
+# new release keeps the state readable by the old one until its first push.
 set -euo pipefail
 umask 022
 
 readonly HOME_DIR=/opt/lipgate
 readonly CURRENT=$HOME_DIR/current
 readonly CONFIG=/etc/lipgate/lipgate.toml
+readonly COUNTS=/var/lib/lipgate/lockout.json
 readonly BOOT=/boot/firmware
 readonly STEADY_SECONDS=10
 SOURCE=$(dirname "$(dirname "$(readlink -f "$0")")")
 readonly SOURCE
 
-site_key='' release='' previous='' stage=building needs_reboot=''
+site_key='' agreed='' needs='' release='' previous='' stage=building needs_reboot=''
 
 say() { printf '==> %s\n' "$*"; }
 die() { printf 'Error: %s\n' "$*" >&2; exit 2; }
-usage() { echo "usage: sudo $0 [--site-key KEY]   (KEY is what 'lipgate site key' prints)"; }
+usage() {
+    echo "usage: sudo $0 [--site-key KEY] [--yes]"
+    echo "  --site-key  pair with the site whose 'lipgate site key' prints KEY"
+    echo "  --yes       switch even if some users cannot come in until the next push"
+}
+needed() { grep -qx "$1" <<<"$needs"; }
 is_pi() { [[ -f $BOOT/config.txt ]]; }
 as_door() { setpriv --reuid lipgate --regid lipgate --init-groups --reset-env "$@"; }
 
@@ -30,16 +37,20 @@ install_packages() {
     else
         say "No $BOOT/config.txt, so this is no Pi: leaving out its camera, pins and boot settings"
     fi
-    say "Installing ${packages[*]}"
     apt-get update -qq
-    DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${packages[@]}"
+    apt_install "${packages[@]}"
+}
+
+apt_install() {
+    say "Installing $*"
+    DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "$@"
 }
 
 create_user() {
     groupadd --system --force gpio
     getent passwd lipgate >/dev/null ||
         useradd --system --user-group --home-dir /var/lib/lipgate --shell /usr/sbin/nologin lipgate
-    usermod --append --groups video,gpio,dialout lipgate
+    usermod --append --groups video,gpio,dialout,audio lipgate
     install -d -m 700 -o lipgate -g lipgate /var/lib/lipgate
 }
 
@@ -66,6 +77,21 @@ build_release() {
     "$release/bin/python" -I -m enroll_tool.face_models "$HOME_DIR/models"
     [[ -e $CONFIG ]] || install -D -m 644 "$SOURCE/device/default.toml" "$CONFIG"
     as_door "$release/bin/lipgated" --check
+    needs=$(as_door "$release/bin/lipgated" needs)
+    if needed speaker; then apt_install alsa-utils espeak-ng; fi
+}
+
+# The old release is still running, so saying no costs nothing.
+ask_before_shutting_anyone_out() {
+    local status=0 answer
+    as_door "$release/bin/lipgated" preflight || status=$?
+    ((status == 3)) || return $status
+    echo "Once it runs, they cannot come in until you upgrade the laptop and run 'lipgate push'."
+    echo "The pairing, the log and the exit button are not affected. Keep your key with you."
+    [[ -z $agreed ]] || return 0
+    [[ -t 0 ]] || die "to switch regardless, run this again with --yes"
+    read -r -p "Switch now? [y/N] " answer
+    [[ $answer == [yY]* ]]
 }
 
 # Returns 0 if it changed the file.
@@ -76,21 +102,27 @@ put() {
 }
 
 configure_boot() {
-    local gadget='' module=''
-    if "$release/bin/python" -I -c "
-import pathlib, sys, device.config
-sys.exit(device.config.load_config(pathlib.Path('$CONFIG')).usb.cable is None)"; then
-        gadget=dtoverlay=dwc2,dr_mode=peripheral module=g_serial
+    local gadget='' module='' charging='' pwm
+    if needed gadget; then gadget=dtoverlay=dwc2,dr_mode=peripheral module=g_serial; fi
+    if needed charging; then
+        charging=dtparam=rtc_bbat_vchg=3000000
+    elif grep -qs 'Pi 5' /proc/device-tree/model; then
+        say "If the clock's battery is the official rechargeable one, set clock.rechargeable = true"
     fi
+    pwm=$(grep '^pwm,' <<<"$needs" || true)
     put $BOOT/lipgate.txt "# Written by Lipgate's installer.
 # A pin whose owner has died becomes an input, where it would otherwise stay driven.
 dtparam=strict_gpiod
-# The battery-backed clock. The Pi 5 has its own.
+# The battery-backed clock. The Pi 5 has its own, charged if clock.rechargeable is true.
+[pi5]
+$charging
 [pi4]
 dtoverlay=i2c-rtc,ds3231
 [pi02]
 dtoverlay=i2c-rtc,ds3231
 [all]
+# Hardware PWM, if the lamp's pin has it.
+${pwm:+dtoverlay=$pwm}
 # The service lead, unless usb.cable is false.
 $gadget" && needs_reboot=yes
     put /etc/modules-load.d/lipgate.conf "$module" && needs_reboot=yes
@@ -104,8 +136,9 @@ $gadget" && needs_reboot=yes
     systemctl mask --quiet serial-getty@ttyGS0.service
 }
 
+stop_door() { [[ ! -e $CURRENT ]] || systemctl stop lipgated.service || true; }
+
 switch_to() {
-    [[ ! -e $CURRENT ]] || systemctl stop lipgated.service || true
     sync --file-system "$1" # a power cut must not leave `current` pointing at empty files
     ln -sfn "$1" "$CURRENT.new"
     mv -T "$CURRENT.new" "$CURRENT"
@@ -118,11 +151,13 @@ switch_to() {
     sync --file-system "$1"
 }
 
-# With Type=notify, starting returns when the daemon says that it is ready. It must then stay up.
+# With Type=notify, starting returns when the daemon says how it stands. It must then stay up.
 start_steadily() {
     say "Starting the door"
     systemctl start lipgated.service || return 1
     local first
+    # Release 0.1.0 gives no status, and is ready only when it serves.
+    [[ $(systemctl show --value --property StatusText lipgated.service) =~ ^(serving)?$ ]] || return 1
     first=$(systemctl show --value --property MainPID lipgated.service)
     sleep $STEADY_SECONDS
     [[ $first != 0 && $(systemctl show --value --property MainPID lipgated.service) == "$first" ]]
@@ -138,6 +173,8 @@ finish() {
         echo "Error: nothing was switched; the door is as it was." >&2
     elif [[ $stage == switching && -n $previous ]]; then
         journalctl --no-pager --lines 15 --unit lipgated.service >&2
+        stop_door
+        [[ ! -e $COUNTS.before ]] || mv "$COUNTS.before" "$COUNTS"
         switch_to "$previous"
         rm -rf "$release"
         if start_steadily; then
@@ -152,14 +189,19 @@ finish() {
 }
 
 main() {
-    case "$#:${1-}" in
-        0:) ;;
-        2:--site-key) site_key=$2 ;;
-        1:-h | 1:--help) usage; exit ;;
-        *) usage >&2; exit 2 ;;
-    esac
+    while (($#)); do
+        case $1:${2+given} in
+            --site-key:given) site_key=$2; shift ;;
+            --yes:* | -y:*) agreed=yes ;;
+            -h:* | --help:*) usage; exit ;;
+            *) usage >&2; exit 2 ;;
+        esac
+        shift
+    done
     ((EUID == 0)) || die "run this with sudo"
     [[ $(getconf LONG_BIT) == 64 ]] || die "Lipgate needs the 64-bit Raspberry Pi OS"
+    [[ $(findmnt --noheadings --output SOURCE /) != overlayroot ]] ||
+        die "the overlay file system is on, so a reboot would undo this; see docs/guide.md"
     mkdir -p $HOME_DIR/releases
     exec 9>$HOME_DIR/.installing
     flock --nonblock 9 || die "the installer is already running"
@@ -171,12 +213,18 @@ main() {
     install_packages
     create_user
     build_release
+    ask_before_shutting_anyone_out
 
+    rm -f "$COUNTS.before"
     stage=switching
+    stop_door
+    # A visitor during the trial would have these rewritten in a form that the old release lacks.
+    [[ ! -e $COUNTS ]] || as_door cp -p "$COUNTS" "$COUNTS.before"
     switch_to "$release"
     [[ -z $site_key ]] || as_door "$release/bin/lipgated" pair -- "$site_key"
     start_steadily
     stage=installed
+    rm -f "$COUNTS.before"
 
     if is_pi; then configure_boot; fi
     for old in "$HOME_DIR"/releases/*; do

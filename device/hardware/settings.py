@@ -21,7 +21,7 @@ class CameraSettings:
     width: Annotated[int, Range(320, 1920)] = 640
     fps: Annotated[float, Range(15, 60)] = 30
     rotation: Literal[0, 90, 180, 270] = 0
-    metering: Literal["spot", "centre", "matrix"] = "spot"
+    metering: Literal["spot", "centre", "matrix"] = "matrix"
     exposure_stops: Annotated[float, Range(-4, 4)] = 0
     mains_hz: Literal[50, 60] | None = None
     focus_metres: Annotated[float, Range(0.1, 2)] = 0.5

@@ -6,6 +6,7 @@ Each is imported when it is asked for, since the exit button must not wait for O
 import time
 from collections.abc import Callable
 from contextlib import AbstractContextManager, closing, nullcontext
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from gpiozero import Factory
@@ -57,7 +58,6 @@ def live_frames(settings: CameraSettings, exposure: "FaceExposure") -> "Frames":
     from device.hardware.camera_probe import require_pi_camera
     from device.hardware.pi_camera import pi_camera
     from device.hardware.webcam import webcam
-    from device.vision.frame import Frame
 
     turns = {90: cv2.ROTATE_90_CLOCKWISE, 180: cv2.ROTATE_180, 270: cv2.ROTATE_90_COUNTERCLOCKWISE}
     turn = turns.get(settings.rotation)
@@ -66,4 +66,4 @@ def live_frames(settings: CameraSettings, exposure: "FaceExposure") -> "Frames":
     source = webcam(settings) if settings.kind == "webcam" else pi_camera(settings, exposure)
     with closing(source) as frames:
         for frame in current(frames, time.monotonic):
-            yield frame if turn is None else Frame(frame.time, cv2.rotate(frame.image, turn))
+            yield frame if turn is None else replace(frame, image=cv2.rotate(frame.image, turn))

@@ -2,13 +2,10 @@
 
 import os
 import shutil
-import statistics
 import tempfile
 import time
-from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing
-from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -18,25 +15,27 @@ from device.errors import LipgateError
 from device.hardware.clock import Clock
 from device.hardware.exposure import FaceExposure
 from device.hardware.pins import Pins
-from device.hardware.settings import PinSettings
-from device.liveness.survey import survey_lamp
+from device.hardware.pwm import OVERLAY_FUNCTIONS
+from device.hardware.settings import PinSettings, SpeakerSettings
+from device.hardware.speaker import Speaker
 from device.runtime.backends import open_camera, pin_factory
 from device.runtime.controller import Controller
+from device.runtime.doctor_camera import look, recent_troubles
+from device.runtime.findings import Finding, report
 from device.runtime.guarded_relay import GuardedRelay
 from device.runtime.loop import FrameLoop
+from device.runtime.stored_roster import some_of, survey_roster
 from device.sim.mock_pins import MockPins
-from device.vision.frame import Frame
-from device.vision.model_files import SHA256, read_model
-from device.vision.phase import Phase, Problem
-from device.vision.sighting import Sighting
-from device.vision.tracker import MIN_BRIGHTNESS, MIN_EYE_SPAN, FaceTracker
+from device.storage import volatile
+from device.vision.model_files import SHA256, check_face_network, read_model
 
-WATCH_SECONDS = 3.0
-MIN_FPS = 14.5  # a camera set to 15 passes
+__all__ = ["examine", "examine_running", "report"]
+
 MIN_FREE_MB = 200
-_GLARE = 225  # mean grey level of a face that has lost its detail
 _LOAN_TIMEOUT = 25.0
+_SPEECH_TIMEOUT = 10.0
 _BLOCK_DEVICES = Path("/sys/block")
+_REPORTED_APART = ("clock", "volatile storage", "profiles")
 
 _OUT_OF_REST = {
     "exit_button": "the exit button is down; it must be open at rest",
@@ -45,27 +44,6 @@ _OUT_OF_REST = {
     "tamper": "the case reads as open; shut it, or check the switch's wire",
     "jumper": "the pairing jumper is set; take it off once the door is paired",
 }
-_PLACING: dict[Problem | None, str] = {
-    Problem.TOO_SMALL: "come closer, move the camera, or raise camera.width",
-    Problem.TURNED_AWAY: "it is turned away; aim the camera straight at it",
-}
-
-
-@dataclass(frozen=True, slots=True)
-class Finding:
-    subject: str
-    seen: str
-    remedy: str | None = None
-    """None if all is well."""
-
-
-def report(findings: Sequence[Finding]) -> tuple[bool, str]:
-    lines = []
-    for finding in findings:
-        lines.append(f"{'FIX' if finding.remedy else 'ok':<4}{finding.subject:<12}{finding.seen}")
-        if finding.remedy:
-            lines.append(f"{'':<16}-> {finding.remedy}")
-    return not any(finding.remedy for finding in findings), "\n".join(lines)
 
 
 def examine(config: Config, fire_relay: bool) -> list[Finding]:
@@ -73,6 +51,8 @@ def examine(config: Config, fire_relay: bool) -> list[Finding]:
     clock = Clock(config.paths.laptop_time, config.paths.clock, read_only=True)
     clock.refresh()
     findings = _surroundings(config, clock)
+    if config.speaker:
+        findings.append(_speaker(config.speaker))
     with ExitStack() as parts:
         try:
             factory = parts.enter_context(pin_factory(config.pins))
@@ -85,10 +65,10 @@ def examine(config: Config, fire_relay: bool) -> list[Finding]:
             pins = Pins(unwired, MockPins(unwired, clock.monotonic))
         else:
             findings += _switches(config, pins.inputs(clock.monotonic()))
-            findings.append(_outputs(config, pins, relay, fire_relay))
+            findings += [_outputs(config, pins, relay, fire_relay), *_pwm(config, pins)]
         exposure = FaceExposure()
         with closing(open_camera(config.camera, exposure, lambda: True, pins)) as frames:
-            return findings + _sight(lambda: _look(frames, config, pins, exposure))
+            return findings + _sight(lambda: look(frames, config, pins, exposure))
 
 
 def examine_running(
@@ -97,23 +77,29 @@ def examine_running(
     """Borrows the camera for a few seconds. The exit button works meanwhile."""
     faults, inputs = controller.faults, controller.inputs
 
-    def look() -> list[Finding]:
+    def borrow() -> list[Finding]:
+        if "start-up" in faults:  # there is no frame loop
+            return []
         if "camera" in faults:
             raise LipgateError(faults.pop("camera"))
-        loan = loop.lend(lambda frames: _look(frames, config, pins, loop.exposure))
+        loan = loop.lend(lambda frames: look(frames, config, pins, loop.exposure))
         try:
             return loan.result(_LOAN_TIMEOUT)
         except TimeoutError:
             loan.cancel()
             raise LipgateError("the frame loop does not answer") from None
 
-    findings = _surroundings(config, clock) + _switches(config, inputs) + _sight(look)
+    findings = [*_surroundings(config, clock), *_switches(config, inputs), *_pwm(config, pins)]
+    findings += [*_sight(borrow), *recent_troubles(loop.take_troubles())]
     remedy = "see Faults in docs/door.md"
-    return findings + [Finding(part, cause, remedy) for part, cause in faults.items()]
+    others = [part for part in faults if part not in _REPORTED_APART]
+    return findings + [Finding(part, faults[part], remedy) for part in others]
 
 
 def _surroundings(config: Config, clock: Clock) -> list[Finding]:
-    return [_models(config.paths.models), _clock(clock), _disk(config.paths.state), *_links(config)]
+    paths = config.paths
+    findings = [_models(paths.models), *_profiles(paths.link)]
+    return [*findings, _clock(clock), _disk(paths.state), *_links(config)]
 
 
 def _models(folder: Path) -> Finding:
@@ -122,11 +108,58 @@ def _models(folder: Path) -> Finding:
             read_model(folder, name)
     except LipgateError as error:
         return Finding("models", str(error), "run the installer again")
-    return Finding("models", f"both are intact, in {folder}")
+    try:
+        check_face_network(folder)
+    except LipgateError:
+        return Finding(
+            "models",
+            "the face network is missing, so everyone is known by the mouth alone (UMACE); "
+            "to fetch it, run the installer again with a network",
+        )
+    return Finding("models", f"all are intact, in {folder}")
+
+
+def _profiles(folder: Path) -> Iterator[Finding]:
+    try:
+        survey = survey_roster(folder)
+    except LipgateError as error:
+        yield Finding("profiles", str(error), "lipgate push")
+        return
+    if names := list(survey.unscorable):
+        seen = f"cannot score {some_of(names)}: {survey.unscorable[names[0]]}"
+        yield Finding("profiles", seen, "lipgate push")
+    if survey.mouth_only:
+        yield Finding(
+            "profiles",
+            f"known by the mouth alone (UMACE): {some_of(survey.mouth_only)}; that is safe, but "
+            "often refuses them on other days; `lipgate enroll NAME --add` mends it",
+        )
+
+
+def _pwm(config: Config, pins: Pins) -> Iterator[Finding]:
+    if config.pins.lamp and config.pins.factory != "mock" and not pins.has_hardware_pwm:
+        remedy = "run the installer again, and reboot"
+        if config.pins.lamp not in OVERLAY_FUNCTIONS:
+            remedy = f"move the lamp to GPIO 18, 19, 12 or 13; then {remedy}"
+        yield Finding("lamp PWM", "timed by software, whose jitter refuses people at night", remedy)
+
+
+def _speaker(settings: SpeakerSettings) -> Finding:
+    with closing(Speaker(settings)) as speaker:
+        try:
+            speaker.say("closer")
+            deadline = time.monotonic() + _SPEECH_TIMEOUT
+            while speaker.speaking() and time.monotonic() < deadline:
+                time.sleep(0.1)
+        except (LipgateError, OSError) as error:
+            return Finding("speaker", str(error), "check [speaker]; `aplay -L` lists the devices")
+    return Finding("speaker", "it has asked you to come closer")
 
 
 def _clock(clock: Clock) -> Finding:
     now = f"{datetime.fromtimestamp(clock.unix(), UTC):%Y-%m-%d %H:%M} UTC"
+    if clock.fault:
+        return Finding("clock", f"{now}; {clock.fault}", "check the network's time server")
     if clock.source:
         return Finding("clock", f"{now}, from {clock.source}")
     return Finding(
@@ -137,6 +170,8 @@ def _clock(clock: Clock) -> Finding:
 
 
 def _disk(folder: Path) -> Finding:
+    if volatility := volatile.volatility(folder):
+        return Finding("disk", volatility.cause, volatile.REMEDY)
     try:
         with tempfile.TemporaryFile(dir=folder, buffering=0) as probe:
             probe.write(bytes(4096))
@@ -158,7 +193,7 @@ def _links(config: Config) -> Iterator[Finding]:
             yield Finding("stick", f"there is one in USB port {port}{use}")
     try:
         config.check_links()
-    except LipgateError as error:
+    except (LipgateError, OSError) as error:
         yield Finding("links", str(error), "see docs/home-assistant.md or docs/osdp.md")
 
 
@@ -184,57 +219,9 @@ def _outputs(config: Config, pins: Pins, relay: GuardedRelay, fire_relay: bool) 
     return Finding("outputs", f"the light and the buzzer were on for a second; {why}")
 
 
-def _sight(look: Callable[[], list[Finding]]) -> list[Finding]:
+def _sight(examination: Callable[[], list[Finding]]) -> list[Finding]:
     try:
-        return look()
+        return examination()
     except LipgateError as error:
         remedy = "with the power off, reseat the camera's cable; then check [camera]"
         return [Finding("camera", str(error), remedy)]
-
-
-def _look(
-    frames: Iterator[Frame], config: Config, pins: Pins, exposure: FaceExposure
-) -> list[Finding]:
-    first = next(frames)
-    height, width = first.image.shape[:2]
-    findings = [Finding("camera", f"{config.camera.kind}, {width}×{height}")]
-    if _models(config.paths.models).remedy:
-        return findings
-    tracker = FaceTracker(config.paths.models)
-    seen: list[Sighting | None] = []
-    pins.set_lamp(config.lamp.idle)
-    start = frame = next(frames)
-    while frame.time - start.time < WATCH_SECONDS:
-        frame = next(frames)
-        seen.append(face := tracker.update(frame))
-        exposure.update(frame.time, Phase.SETTLING, face.brightness if face else None)
-    fps = len(seen) / (frame.time - start.time)
-    remedy = "lower camera.width, and check the Pi's supply and temperature"
-    findings.append(Finding("frame rate", f"{fps:.0f} a second", remedy if fps < MIN_FPS else None))
-    faces = [sighting for sighting in seen if sighting]
-    if not faces:
-        remedy = "stand at the door and run this again; check camera.rotation"
-        return [*findings, Finding("face", "none seen, so light and lamp are unchecked", remedy)]
-    findings += _face(faces)
-    if not config.fitted_lamp:
-        findings.append(Finding("lamp", "none is fitted, so a film of a password opens this door"))
-    elif pins.lamp is not None:
-        survey = survey_lamp(frames, pins.set_lamp, config.paths.models, config.lamp)
-        findings.append(Finding("lamp", *survey))
-    return findings
-
-
-def _face(faces: Sequence[Sighting]) -> Iterator[Finding]:
-    problem = Counter(face.problem for face in faces).most_common(1)[0][0]
-    span = statistics.median(face.eye_span for face in faces)
-    level = statistics.median(face.brightness for face in faces)
-    seen = f"{span:.0f} px across the eyes; at least {MIN_EYE_SPAN} is needed"
-    yield Finding("face", seen, _PLACING.get(problem))
-    remedy = None
-    if level < MIN_BRIGHTNESS:
-        remedy = "add light, shade the camera from the sky, or raise camera.exposure_stops"
-    elif level > _GLARE:
-        remedy = "shade the doorstep, or lower camera.exposure_stops"
-    yield Finding(
-        "light", f"the face is at {level:.0f}; {MIN_BRIGHTNESS} to {_GLARE} will do", remedy
-    )

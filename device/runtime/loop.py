@@ -1,37 +1,39 @@
 """The frame loop: camera to reader to controller. It may hang or fail; the door goes on."""
 
 import logging
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from contextlib import closing
 from queue import SimpleQueue
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from device.access.signals import Signal
 from device.hardware.camera import Frames
 from device.hardware.exposure import FaceExposure
 from device.hardware.pins import Pins
-from device.recognition.reader import Mode, Reader, Reading
+from device.recognition.reading import Mode, Reading
 from device.runtime.controller import Controller, Time
 from device.supervisor import Task, describe, run_job
 from device.vision.frame import Frame
-from device.vision.phase import Phase
-from device.vision.utterance import Utterance
+from device.vision.phase import Phase, Problem
+
+if TYPE_CHECKING:  # the link needs a FrameLoop even when these cannot be imported
+    from device.recognition.reader import Reader
+    from device.vision.utterance import Utterance
 
 T = TypeVar("T")
 RETRY_SECONDS = 2.0
 OPEN_TIMEOUT = 90.0  # seconds to import a camera's libraries and find it, on the slowest board
-_MENDED_SECONDS = 5.0  # without an error, before the reader's fault clears
+_RECOVERY_SECONDS = 5.0  # without an error, before the reader's fault clears
 
 _logger = logging.getLogger(__name__)
 
 
 class FrameLoop:
-    def __init__(
-        self, reader: Reader | None, controller: Controller, pins: Pins, clock: Time
-    ) -> None:
+    def __init__(self, controller: Controller, pins: Pins, clock: Time) -> None:
         self._controller, self._pins, self._clock = controller, pins, clock
-        self.reader = reader
+        self.reader: Reader | None = None
         """None until the models have loaded, which the link does not wait for."""
         self.frame: Frame | None = None
         """The latest picture, kept only while takes are being recorded."""
@@ -39,10 +41,17 @@ class FrameLoop:
         self.take: Utterance | None = None
         self.exposure = FaceExposure()
         self._failed_at: float | None = None
+        self._troubles: dict[Problem, float] = defaultdict(float)
+        self._last_frame = 0.0
         self._jobs: SimpleQueue[tuple[Callable[[Iterator[Frame]], Any], Future]] = SimpleQueue()
 
     def ready(self) -> bool:
         return self.reading.phase is Phase.READY
+
+    def take_troubles(self) -> dict[Problem, float]:
+        """For how many seconds each problem has kept a face waiting, since this was last called."""
+        troubles, self._troubles = self._troubles, defaultdict(float)
+        return troubles
 
     def step(self, frame: Frame) -> bool:
         """Whether the frame was dealt with."""
@@ -60,6 +69,9 @@ class FrameLoop:
             self._look_away()
             return False
         self.reading = reading
+        if reading.phase is Phase.UNFIT and reading.problem:
+            self._troubles[reading.problem] += min(max(frame.time - self._last_frame, 0), 1)
+        self._last_frame = frame.time
         self._pins.set_lamp(reading.lamp)
         age = self._clock.monotonic() - began + reading.verdict_age
         controller.see(reading, age)
@@ -68,7 +80,7 @@ class FrameLoop:
         if reading.take:
             self.take = reading.take
             controller.cue(Signal.DONE)
-        if self._failed_at is not None and began - self._failed_at > _MENDED_SECONDS:
+        if self._failed_at is not None and began - self._failed_at > _RECOVERY_SECONDS:
             self._failed_at = None
             controller.fault("reader", None)
         return True

@@ -44,7 +44,7 @@ class Wiring:
         from device.runtime.loop import FrameLoop
 
         with self._mutex:
-            self._loop = self._loop or FrameLoop(None, self.controller, self._pins, self._clock)
+            self._loop = self._loop or FrameLoop(self.controller, self._pins, self._clock)
         return self._loop
 
     @property
@@ -59,5 +59,5 @@ class Wiring:
         from device.recognition.reader import Reader
 
         self.loop.reader = Reader(
-            models, self.controller.matcher, self._config.fitted_lamp, seed=seed
+            models, self.controller.matcher, self._config.fitted_lamp, seed=seed, executor=executor
         )

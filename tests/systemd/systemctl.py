@@ -13,6 +13,7 @@ import time
 from pathlib import Path
 
 PID, NOTIFY = Path("/run/lipgated.pid"), Path("/run/lipgate/notify")
+STATUS = Path("/run/lipgated.status")
 
 
 def main_pid():
@@ -29,7 +30,7 @@ def start():
     with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as listener:
         listener.bind(str(NOTIFY))
         NOTIFY.chmod(0o666)
-        listener.settimeout(60)
+        listener.settimeout(120)
         with Path("/run/lipgated.log").open("a") as log:
             daemon = subprocess.Popen(
                 ["/opt/lipgate/current/bin/lipgated"],
@@ -40,8 +41,11 @@ def start():
                 stderr=log,
             )
         PID.write_text(str(daemon.pid))
+        STATUS.write_text("")
         try:
-            listener.recv(64)
+            while (message := listener.recv(64).decode()) != "READY=1":
+                if message.startswith("STATUS="):
+                    STATUS.write_text(message.removeprefix("STATUS="))
         except TimeoutError:
             sys.exit("lipgated.service did not become ready")
 
@@ -53,4 +57,8 @@ def stop():
         time.sleep(0.1)
 
 
-{"start": start, "stop": stop, "show": lambda: print(main_pid())}.get(sys.argv[1], int)()
+def show():
+    print(STATUS.read_text() if "StatusText" in sys.argv else main_pid())
+
+
+{"start": start, "stop": stop, "show": show}.get(sys.argv[1], int)()

@@ -8,6 +8,7 @@ import sys
 import tomllib
 
 import pytest
+from click.testing import CliRunner
 from gpiozero.pins.mock import MockFactory
 
 from device.access.signals import Signal
@@ -28,6 +29,7 @@ DISTRIBUTIONS = {
 }
 FROM_APT = {"numpy", "picamera2", "libcamera", "lgpio"}
 FOR_CLIPS_ONLY = {"av"}
+FOR_THE_INSTALLER = {"flatbuffers"}  # it converts the face network
 
 
 def needs(program):
@@ -46,7 +48,8 @@ def test_the_pin_table_is_the_default_configuration():
 def test_the_manual_draws_every_signal():
     manual = (CHECKOUT / "docs/door.md").read_text()
     for signal in set(Signal) - {Signal.IDLE}:
-        assert f"`{signal.sound.replace('|', '').strip('.')}`" in manual, signal
+        once, _, repeated = signal.sound.partition("|")
+        assert f"`{once.strip('.') or repeated.strip('.')}`" in manual, signal
 
 
 def test_the_door_installs_what_it_imports_and_no_more():
@@ -59,10 +62,11 @@ def test_the_door_installs_what_it_imports_and_no_more():
     outside = {DISTRIBUTIONS.get(name, name) for name in imported} - sys.stdlib_module_names
     lines = re.findall(r"^\w.*", (SYSTEMD / "requirements.txt").read_text(), re.M)
     names = {re.split("[<>=]", line)[0] for line in lines}
-    assert names == outside - FROM_APT - FOR_CLIPS_ONLY - {"device"}
+    assert names - FOR_THE_INSTALLER == outside - FROM_APT - FOR_CLIPS_ONLY - {"device"}
     project = tomllib.loads((CHECKOUT / "pyproject.toml").read_text())["project"]
     extras = project["optional-dependencies"]
-    assert set(lines) <= {*project["dependencies"], *extras["mqtt"], *extras["osdp"]}
+    declared = {*project["dependencies"], *(line for extra in extras.values() for line in extra)}
+    assert set(lines) <= {line.partition(";")[0].strip() for line in declared}
 
 
 def test_the_units_call_commands_that_exist():
@@ -90,4 +94,29 @@ def test_the_service_stays_hardened():
 
 @needs("shellcheck")
 def test_the_scripts_are_clean():
-    subprocess.run(["shellcheck", SYSTEMD / "install.sh", SYSTEMD / "lipgated"], check=True)
+    scripts = [*SYSTEMD.glob("*.sh"), SYSTEMD / "lipgated", *CHECKOUT.glob("tests/*/*.sh")]
+    subprocess.run(["shellcheck", *scripts], check=True)
+
+
+@pytest.mark.parametrize(
+    ("config", "wanted", "unwanted"),
+    [
+        ("", ["dtoverlay=pwm,pin=18,func=2", "dtoverlay=dwc2,dr_mode=peripheral"], ["vchg"]),
+        (
+            "[pins]\nlamp = 12\n[clock]\nrechargeable = true\n[usb]\ncable = false",
+            ["dtoverlay=pwm,pin=12,func=4", "[pi5]\ndtparam=rtc_bbat_vchg=3000000"],
+            ["dwc2"],
+        ),
+        ("[pins]\nlamp = 21", ["dtparam=strict_gpiod"], ["dtoverlay=pwm"]),
+    ],
+)
+def test_the_boot_settings_follow_the_configuration(tmp_path, config, wanted, unwanted):
+    (tmp_path / "door.toml").write_text(config)
+    needs = CliRunner().invoke(lipgated, ["--config", str(tmp_path / "door.toml"), "needs"]).output
+    (tmp_path / "config.txt").write_text("include lipgate.txt\n")
+    script = (SYSTEMD / "install.sh").read_text().replace("/boot/firmware", str(tmp_path))
+    only_boot = 'put() { echo "$2"; }; systemctl() { :; }; needs=$1; configure_boot'
+    command = ["bash", "-c", script.replace('main "$@"', only_boot), "install.sh", needs]
+    written = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+    assert all(f"\n{lines}\n" in written for lines in wanted)
+    assert not any(word in written for word in unwanted)
