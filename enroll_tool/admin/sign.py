@@ -10,7 +10,7 @@ from device.access.roster import DoorMode, DoorRules, Retention
 from device.access.signals import Signal
 from device.errors import LipgateError
 
-MAX_TEXT = 120  # letters in a field, past which the sign would need a second page
+MAX_TEXT = 80  # letters in a field, past which the sign would need a second page
 
 _MEANINGS = {
     Signal.CARD: "Show your card",
