@@ -7,6 +7,7 @@ from types import SimpleNamespace
 import pytest
 from click.testing import CliRunner
 
+from device.access.calendar import Moment
 from device.access.roster import DoorRules
 from device.access.rules import Rules
 from device.access.schedule import Schedule
@@ -14,10 +15,12 @@ from device.config import Config
 from device.hardware.camera import current
 from device.hardware.settings import PinSettings
 from device.link.keys import PrivateKey
+from device.matching.verdict import Verdict
 from device.sim.clips import read_clip
 from device.vision.frame import Frame
 from enroll_tool.cli.main import main
 from enroll_tool.drawn_faces import perform, write_clip
+from enroll_tool.recording import record
 from enroll_tool.simulation import Simulation
 from tests.hil.conftest import OTHER_WORDS, OWNER, PASSWORD
 from tests.hil.visits import simulate
@@ -68,6 +71,21 @@ def test_a_right_password_against_the_rules_is_answered_as_late_as_a_wrong_one(
     suspended = replace(roster.members[0], rules=Rules(suspended=True))
     assert pins((suspended,)) == pins(())
     assert pins(())["relay"] == [(0, 0)]
+
+
+def test_a_right_password_with_a_pause_in_it_is_not_logged_as_wrong_outside_its_hours(
+    roster, models
+):
+    expired = replace(roster.members[0], rules=Rules(valid_until=Moment.parse("2020-01-01")))
+    door = Simulation(replace(roster, members=(expired,)), models, NO_LAMP)
+    answers = [Verdict("wrong password", -1, face_of="owner"), Verdict("match", 1, "owner")]
+    door.controller.matcher.judge = lambda utterance: answers.pop(0)
+    take = [frame.image for frame in perform(OWNER, PASSWORD, take=9)]
+    words = record(perform(OWNER, PASSWORD, take=9), models)
+    start, end = (round((at - words.offset) / 0.04) for at in (words.take.start, words.take.end))
+    images = take[:end] + [take[end]] * 16 + take[start:]
+    door.visit("paused", [Frame(n * 0.04, image) for n, image in enumerate(images)])
+    assert (answers, [str(each.event) for each in door.events]) == ([], ["deny owner expired"])
 
 
 def test_someone_who_chats_without_pausing_makes_no_attempt(roster, models):
@@ -154,7 +172,7 @@ def test_simulate_takes_a_doors_own_rules_and_presents_cards(clips, tmp_path):
     lipgate("cards", "add", "Bo", "1:22")
     lipgate("holidays", "add", "2031-06-03")
     for door in "front", "lab":
-        lipgate("doors", "add", door, "--key", PrivateKey().public.to_text("door"))
+        lipgate("doors", "pair", door, "--key", PrivateKey().public.to_text("door"))
     lipgate("doors", "set", "lab", "--mode", "card-and-lips")
     lipgate("users", "set", "Bo", "--door", "front")
 

@@ -9,7 +9,13 @@ import pytest
 from osdp import BuzzerControlCode, LEDColor, commands
 
 from device.access.events import Kind
+from device.access.roster import Member
 from device.config import load_config
+from device.matching.profile import Profile
+from enroll_tool.drawn_faces import perform
+from enroll_tool.recording import record
+from enroll_tool.training.enrolment import enrol
+from tests.hil.conftest import OTHER_WORDS, OWNER
 from tests.hil.rig import CHECKOUT, Rig
 from tests.integrations.broker import HOST, Observer
 from tests.integrations.certificates import Authority
@@ -145,6 +151,29 @@ def test_in_reader_mode_the_panel_has_the_card_the_light_and_the_buzzer(reader_d
     assert panel.numbers() == [(42, 1234)]
     assert door.levels() == [0]
     assert [e.kind for e in door.log() if e.user == "owner"] == [Kind.GRANT]
+
+
+def test_duress_reaches_the_log_the_broker_and_the_panel(
+    reader_door, reporting_door, roster, models, broker, bus, clips
+):
+    takes = {str(n): record(perform(OWNER, OTHER_WORDS, n), models).take for n in range(4)}
+    second = enrol(takes, {}).profile.password
+    profile = replace(Profile.from_bytes(roster.members[0].profile), duress=second)
+    owner = Member("owner", NAME, profile.to_bytes(), card=1234, duress_card=4321)
+    door = reader_door
+    provision(door.state / "link", replace(roster, members=(owner,)))
+    with Observer(broker) as observer:
+        door.start().wait(lambda: any("no panel is polling" in line for line in door.output()))
+        observer.await_availability("online")
+        with Panel(bus) as panel:
+            door.expect("fault-cleared panel")
+            door.show(clips.wrong)
+            assert eventually(panel.numbers) == [(42, 4321)]
+        eventually(lambda: len(observer.objects("access")) == 2)
+        assert door.stop() == 0
+    events = [(e["event_type"], e["user"] or e["face"]) for e in observer.objects("access")]
+    assert events == [("grant", NAME), ("duress", NAME)]
+    assert [e.kind for e in door.log() if e.user == "owner"] == [Kind.GRANT, Kind.DURESS]
 
 
 def test_a_grant_with_no_panel_opens_nothing_then_or_later(reader_door, bus, clips):
