@@ -1,11 +1,13 @@
 """Whether someone would be admitted at a door, and why."""
 
-from dataclasses import replace
+from collections.abc import Iterator
 from datetime import datetime
 
 from device.access.explanation import Explanation, explain
 from device.access.roster import zone_named
-from enroll_tool.site import rosters
+from enroll_tool.admin import log
+from enroll_tool.site import journal, rosters
+from enroll_tool.site.errors import SiteError
 from enroll_tool.site.index import User
 from enroll_tool.site.paired_door import PairedDoor
 from enroll_tool.site.site import Site
@@ -13,6 +15,18 @@ from enroll_tool.site.site import Site
 
 def local_now(site: Site) -> datetime:
     return datetime.now(zone_named(site.index.time_zone)).replace(tzinfo=None)
+
+
+def local_time(site: Site, text: str | None) -> datetime:
+    """Now, or a time as the log's filters take it. A time of day alone is today's."""
+    if text is None:
+        return local_now(site)
+    if ":" not in text:
+        raise SiteError(f"give a time of day, like '2031-05-20 18:30', and not {text[:40]!r}")
+    seconds = log.moment(site, f"today {text}" if ":" in text[:3] else text)
+    if not 0 <= seconds < journal.LATEST_TIME:
+        raise SiteError(f"{text[:40]} is too far off")
+    return datetime.fromtimestamp(seconds, zone_named(site.index.time_zone)).replace(tzinfo=None)
 
 
 def why(site: Site, user: User, door: PairedDoor | None, local: datetime) -> Explanation:
@@ -33,10 +47,19 @@ def why(site: Site, user: User, door: PairedDoor | None, local: datetime) -> Exp
     if groups and len(elsewhere) == len(groups):
         return Explanation("not their door", elsewhere)
     answer = explain(rosters.member(site, user, door), site.manifest(door), local)
-    answer = replace(answer, reasons=(*elsewhere, *answer.reasons))
-    if door and user.id in door.suspended:
-        stopped = (
-            f"{door.name} has suspended them for wrong guesses; `users set --resume` lifts it."
+    held = dict(_held_against(user, door)) if door else {}
+    refusal = answer.refusal or next(iter(held), None)
+    return Explanation(refusal, (*held.values(), *elsewhere, *answer.reasons))
+
+
+def _held_against(user: User, door: PairedDoor) -> Iterator[tuple[str, str]]:
+    """Refusals that are the door's own, as it last reported them, each with its reason."""
+    if door.lockdown:
+        yield "lockdown", f"{door.name} is in lockdown, until `lipgate doors lockdown --end`."
+    if user.id in door.suspended:
+        yield (
+            "suspended",
+            f"{door.name} suspended them for wrong guesses; see `users set --resume`.",
         )
-        return Explanation(answer.refusal or "suspended", (stopped, *answer.reasons))
-    return answer
+    if user.id in door.unscorable:
+        yield "no profile", f"{door.name} cannot use their profile: {door.unscorable[user.id]}."

@@ -17,7 +17,10 @@ class Concern:
 
 MOUTH_ALONE = Concern(
     "known by the mouth alone (UMACE), and so often refused on another day",
-    "`lipgate enroll NAME --add` with new takes, on a computer that can fetch the face network",
+    "`lipgate enroll NAME --add` with new takes, since the old ones have no pictures of the face",
+)
+NO_FACE_NETWORK = Concern(
+    MOUTH_ALONE.problem, "`lipgate users retrain NAME`, once the face network can be fetched"
 )
 OFTEN_REFUSED = Concern("often refused", "`lipgate enroll NAME --add --door DOOR` gives more takes")
 NO_PROFILE = Concern("the profile cannot be used or retrained", "`lipgate enroll NAME --replace`")
@@ -38,7 +41,7 @@ def of(user: User) -> Iterator[Concern]:
         yield NO_PROFILE
     elif training:
         if not training.whole_face:
-            yield MOUTH_ALONE
+            yield NO_FACE_NETWORK if training.pictures else MOUTH_ALONE
         if user.usage.often_refused:
             yield OFTEN_REFUSED
         if training.duress_takes and user.card and not user.duress_card:

@@ -155,11 +155,15 @@ class Draft:
         self._id = user.id
         return user
 
-    @property
-    def drops_duress(self) -> bool:
-        """A new password might be too like the duress password, so that goes with the old one."""
-        old = self._user.training if self._user else None
-        return bool(old and old.duress_takes and self.request.how == "replace")
+    def side_effects(self) -> Iterator[str]:
+        """A sentence for each thing that keeping this enrolment takes away."""
+        if (user := self._user) is None:
+            return
+        if user.credentials.method is not EntryMethod.LIPS:
+            yield f"{user.name} now comes in by password, and no longer by card without it."
+        # A new password might be too like it.
+        if user.training and user.training.duress_takes and self.request.how == "replace":
+            yield f"{user.name}'s duress password goes with the old one, and can be enrolled again."
 
     def obstacle_to_trial(self, door: str) -> str | None:
         """After `keep`: why a real attempt at the door should not be asked for now."""

@@ -55,10 +55,21 @@ def of_country(code: str, years: Iterable[int]) -> list[Holiday]:
     try:
         found = holidays.country_holidays(country, region or None, years=list(years))
     except (NotImplementedError, TypeError):
-        regions = holidays.list_supported_countries().get(country)
+        regions = regions_of(country)
         known = f"its regions are {', '.join(regions)}" if regions else "write it like FR or GB-SCT"
         raise SiteError(f"no holidays are known for {code[:40]!r}; {known}") from None
     return [holiday(day, day, name) for day, name in sorted(found.items())]
+
+
+def regions_of(country: str) -> list[str]:
+    """Codes like `GB-SCT`. A whole country has only the holidays that all of its regions share."""
+    import holidays
+
+    country = country.strip().upper()
+    try:
+        return [f"{country}-{each}" for each in holidays.country_holidays(country).subdivisions]
+    except (NotImplementedError, TypeError):
+        return []
 
 
 def add(site: Site, holidays: Iterable[Holiday]) -> list[Holiday]:

@@ -57,7 +57,8 @@ def apply(site: Site, plan: Plan) -> people.Outcome:
         users = [user for _, user, _ in work]
         changes.put(site, users)
         for step, user, change in work:
-            site.record("add" if step.new else "change", user.id, detail=f"imported: {change}")
+            detail = ", ".join(filter(None, ("imported", str(change))))
+            site.record("add" if step.new else "change", user.id, detail=detail)
     if losers := [user for _, user, change in work if change.given("revoke_cards")]:
         return replace(people.tell_doors(site, losers), users=users)
     return people.Outcome(users)

@@ -195,8 +195,8 @@ def _keep(draft: Draft, yes: bool) -> User:
         say(f"Enrolled {user.name} from {material}, with consent dated {user.consented}.")
         weak = WEAK * (enrolment.strength == "weak")
         say(f"Password strength: {enrolment.strength}. {weak}".strip())
-    if draft.drops_duress:
-        say(f"{user.name}'s duress password went with the old one; --duress enrols another.")
+    for effect in draft.side_effects():
+        say(effect)
     if site.doors and site.doors_of(user) is None and not user.groups:
         say(f"{user.name} may use every door; `lipgate users set --door` narrows that.")
     say_concerns([user])

@@ -13,6 +13,7 @@ from enroll_tool.cli.reports import say_behind
 from enroll_tool.site.errors import SiteError
 from enroll_tool.site.site import Site
 
+MAX_NOTES = 30
 json_option = click.option("--json", "as_json", is_flag=True, help="One JSON object a holiday.")
 
 
@@ -75,6 +76,8 @@ def add(
         _say_holidays(new)
     known = f"; {len(wanted) - len(new):,} were there already" if len(new) < len(wanted) else ""
     say(f"Added {counted(len(new), 'holiday')}{known}.")
+    if country and (regions := holidays.regions_of(country)):
+        say(f"A region may have more; give one of {', '.join(regions)} as --country.", err=True)
     if max(each.last for each in wanted) < admission.local_now(site).date():
         say("That is in the past: is the year right?", err=True)
     say_behind(site)
@@ -102,8 +105,10 @@ def _read(site: Site, source: str, name: str) -> list[Holiday]:
         found, notes = ics.read(text_files.read(path), site.index.time_zone)
     except SiteError as error:
         raise SiteError(f"{path}: {error}") from error
-    for note in notes:
+    for note in notes[:MAX_NOTES]:
         say(note, err=True)
+    if rest := notes[MAX_NOTES:]:
+        say(f"{counted(len(rest), 'more event')} are left out.", err=True)
     return found
 
 

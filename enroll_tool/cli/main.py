@@ -23,6 +23,7 @@ COMMANDS = {
     "push": "Bring doors up to date, by cable or stick.",
     "log": "Read and export the doors' audit logs.",
     "site": "Back up, restore and re-key the site.",
+    "sign": "Write a one-page sign to print for a door.",
     "evaluate": "Measure error rates on a corpus of clips.",
 }
 

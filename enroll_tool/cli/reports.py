@@ -1,5 +1,6 @@
 """What several commands say about the state of doors and people."""
 
+import shlex
 from collections.abc import Iterable, Sequence
 
 from enroll_tool.admin import concerns
@@ -51,7 +52,8 @@ def say_concerns(users: Iterable[User]) -> None:
         for concern in concerns.of(user):
             concerned.setdefault(concern, []).append(user)
     for concern, who in concerned.items():
-        say(f"{listed(who)}: {concern.problem}. To mend: {concern.remedy}.", err=True)
+        remedy = concern.remedy.replace("NAME", "NAME" if who[1:] else shlex.quote(who[0].name))
+        say(f"{listed(who)}: {concern.problem}. To mend: {remedy}.", err=True)
 
 
 def say_barred(site: Site) -> None:

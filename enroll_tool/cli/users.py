@@ -2,13 +2,11 @@
 
 import json
 import os
-from datetime import datetime
 from pathlib import Path
 from typing import Any
 
 import click
 
-from device.access.calendar import Moment
 from device.access.credentials import CodeHash, EntryMethod
 from enroll_tool.admin import admission, facts, people
 from enroll_tool.admin.changes import KEEP, Change
@@ -82,7 +80,6 @@ def list_users(as_json: bool, folder: Path) -> None:
 @site_option
 def add(name: str, entry: str | None, code: bool, folder: Path, **rules: Any) -> None:
     """Add someone who will enrol later, or who comes in by card."""
-    change_from(rules)
     site = open_site(folder, create=True)
     needs_code = code or entry == EntryMethod.CARD_AND_CODE
     user = people.add(site, name, change_from(rules, **_way_in(entry, needs_code)))
@@ -128,7 +125,7 @@ def set_rules(
         rules,
         suspended=suspend if suspend or resume else KEEP,
         name=KEEP if rename is None else rename,
-        **_way_in(entry, code),
+        **_way_in(entry, code or not all(_has_code_for(entry, user) for user in users)),
     )
     if losers := people.losing_profiles(users, change):
         whose = ", ".join(user.name for user in losers)
@@ -188,7 +185,9 @@ def _ask_about_removal(users: list[User]) -> str:
 @command.command()
 @click.argument("name")
 @click.option("--door", help="Default: each door.")
-@click.option("--at", metavar="TIME", help="Like '2031-05-20 18:30', or 18:30 today. Default: now.")
+@click.option(
+    "--at", metavar="TIME", help="'2031-05-20 18:30', 'yesterday 18:30' or 18:30. Default: now."
+)
 @site_option
 def why(name: str, door: str | None, at: str | None, folder: Path) -> None:
     """Explain whether NAME would be admitted, by the rules as they now stand.
@@ -198,7 +197,7 @@ def why(name: str, door: str | None, at: str | None, folder: Path) -> None:
     from enroll_tool.usb.standing import is_behind
 
     site = open_site(folder)
-    user, local = site.user(name), _local_time(site, at)
+    user, local = site.user(name), admission.local_time(site, at)
     admitted = False
     doors = [site.door(door)] if door else site.doors
     for each in (*doors,) or (None,):
@@ -212,16 +211,6 @@ def why(name: str, door: str | None, at: str | None, folder: Path) -> None:
         if each and is_behind(site, each):
             say(f"  {each.name} is behind, and may answer otherwise until `lipgate push`.")
     raise SystemExit(0 if admitted else 1)
-
-
-def _local_time(site: Site, text: str | None) -> datetime:
-    now = admission.local_now(site)
-    if text is None:
-        return now
-    moment = Moment.parse(f"{now.date()} {text}" if ":" in text[:3] else text)
-    if moment.time_of_day is None:
-        raise click.UsageError(f"give a time of day too, like '{moment} 18:30'")
-    return moment.start
 
 
 @command.command()
@@ -243,14 +232,17 @@ def retrain(names: tuple[str, ...], folder: Path) -> None:
         raise SiteError(f"{counted(failures, 'user')} must be enrolled afresh, with --replace")
 
 
+def _has_code_for(entry: str | None, user: User) -> bool:
+    return entry != EntryMethod.CARD_AND_CODE or user.credentials.code is not None
+
+
 def _way_in(entry: str | None, code: bool) -> dict[str, Any]:
     """A code is never an argument, which the shell's history and other accounts could read."""
-    return {
-        "method": EntryMethod(entry) if entry else KEEP,
-        "code": CodeHash.of(os.environ.get(CODE) or ask_secret("Keypad code", CODE, twice=True))
-        if code
-        else KEEP,
-    }
+    way_in: dict[str, Any] = {"method": EntryMethod(entry)} if entry else {}
+    if code:
+        typed = os.environ.get(CODE) or ask_secret("Keypad code", CODE, twice=True)
+        way_in["code"] = CodeHash.of(typed)
+    return way_in
 
 
 def _say_users(site: Site, users: list[User]) -> None:

@@ -32,6 +32,8 @@ class Training:
     """The profile's. An older one is trained again when it is next needed."""
     whole_face: bool = False
     """Whether the profile knows the whole face, and not just the mouth."""
+    pictures: bool = False
+    """Whether any take has the pictures that that needs."""
     duress_takes: int = 0
     recorded: float | None = None
     """When takes were last given, in Unix seconds."""

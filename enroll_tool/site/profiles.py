@@ -109,6 +109,7 @@ def trained(
         words,
         enrolment.strength,
         whole_face=enrolment.profile.face is not None,
+        pictures=any(take.pictures for take in enrolment.takes.values()),
         duress_takes=len(enrolment.duress),
         recorded=recorded,
     )

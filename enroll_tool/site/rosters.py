@@ -3,8 +3,10 @@
 import math
 from dataclasses import replace
 from datetime import UTC, date, datetime
+from functools import cache, partial
 
 from device.access.roster import DoorRules, Member, Roster
+from device.access.rules import Rules
 from enroll_tool.site import profiles
 from enroll_tool.site.index import User
 from enroll_tool.site.paired_door import PairedDoor
@@ -30,10 +32,11 @@ def manifest(site: Site, door: PairedDoor | None = None, serial: int = 0) -> Ros
     """The roster with the name of each profile's blob in place of the profile. It reads no file."""
     index = site.index
     users = (user for user in site.users_of(door) if user.groups != frozenset())
+    flattened = cache(partial(_flattened, site, door))  # most people have the same rules
     return Roster(
         serial,
         index.time_zone,
-        tuple(member(site, user, door) for user in users),
+        tuple(_member(site, user, flattened(user.rules, user.groups)) for user in users),
         frozenset(index.removed),
         index.calendar,
         door.rules if door else DoorRules(),
@@ -43,11 +46,18 @@ def manifest(site: Site, door: PairedDoor | None = None, serial: int = 0) -> Ros
 
 def member(site: Site, user: User, door: PairedDoor | None) -> Member:
     """As in a manifest. It is only right for someone who may use the door."""
-    rules = user.rules
-    if user.groups:
-        groups = (site.index.groups[name] for name in sorted(user.groups))
-        windows = (group.window for group in groups if door is None or group.includes(door.name))
-        rules = replace(rules, groups=tuple(windows))
+    return _member(site, user, _flattened(site, door, user.rules, user.groups))
+
+
+def _flattened(
+    site: Site, door: PairedDoor | None, own: Rules, names: frozenset[str] | None
+) -> Rules:
+    groups = (site.index.groups[name] for name in sorted(names or ()))
+    windows = (group.window for group in groups if door is None or group.includes(door.name))
+    return replace(own, groups=tuple(windows))
+
+
+def _member(site: Site, user: User, rules: Rules) -> Member:
     training = user.training
     return Member(
         user.id,
@@ -63,7 +73,7 @@ def member(site: Site, user: User, door: PairedDoor | None) -> Member:
 
 def _keep_until(user: User, days: int | None) -> date | None:
     """Up to a tenth late, so that not every entry at one door puts all the others behind."""
-    if days is None or user.last_active is None:
+    if days is None or user.training is None or user.last_active is None:
         return None
     step = math.ceil(days / 10)
     day = datetime.fromtimestamp(user.last_active, UTC).toordinal() + 1  # in any time zone

@@ -219,11 +219,15 @@ class Site:
     def users_at(self, door: PairedDoor | None = None) -> list[User]:
         """Those who may use the door, or the site, even if they have yet to enrol."""
         barred = self.barred()
+        users = [user for user in self.users.values() if user.id not in barred]
+        if door is None:
+            return users
+        groups = {name for name, group in self.index.groups.items() if group.includes(door.name)}
         return [
             user
-            for user in self.users.values()
-            if user.id not in barred
-            and (not door or (doors := self.doors_of(user)) is None or door.name in doors)
+            for user in users
+            if (user.doors is None or door.name in user.doors)
+            and (user.groups is None or not groups.isdisjoint(user.groups))
         ]
 
     def users_of(self, door: PairedDoor | None = None) -> list[User]:

@@ -257,6 +257,7 @@ def test_without_the_face_network_enrolment_says_so(laptop, ada, monkeypatch):
     output = laptop("enroll", "ada", "--takes", ada)
     assert "cannot fetch the face network" in output
     assert "ada: known by the mouth alone (UMACE)" in output
+    assert "`lipgate users retrain ada`" in laptop("users")
 
 
 class FakeWebcam:
