@@ -53,6 +53,17 @@ def _to_the_lip(places: np.ndarray, rng: Generator) -> np.ndarray:
     return places.imag + rng.uniform(0, 3)
 
 
+def _ragged(places: np.ndarray, rng: Generator) -> np.ndarray:
+    """Torn across, on a slant, somewhere between the nose and the lips."""
+    wave = rng.uniform(1, 3) * np.sin(places.real / rng.uniform(4, 9) + rng.uniform(0, 7))
+    return places.imag + rng.uniform(5, 10) + wave + rng.uniform(-0.2, 0.2) * places.real
+
+
+def _arch(places: np.ndarray, rng: Generator) -> np.ndarray:
+    """Along the folds from the nose to the jaw, where an edge shows least."""
+    return _oval(places, 22j, rng.uniform(22, 32), rng.uniform(29, 34))
+
+
 def _lips_and_eyes(places: np.ndarray, rng: Generator) -> np.ndarray:
     eyes = [_oval(places, eye - _LIPS, 7, 3.5) for eye in _EYES]
     return np.maximum.reduce([_lips(places, rng), *eyes])
@@ -66,6 +77,8 @@ CUTS: dict[str, Cut] = {
     "lips-and-chin": _lips_and_chin,
     "to-the-nose": _to_the_nose,
     "to-the-lip": _to_the_lip,
+    "ragged": _ragged,
+    "arch": _arch,
 }
 
 
