@@ -134,7 +134,11 @@ class Vault:
         return blob
 
     def write(self, path: Path, content: bytes) -> None:
-        write_private(path, content, self.file_mode)
+        try:
+            write_private(path, content, self.file_mode)
+        except OSError as error:
+            error.filename = str(path)  # a full disk names none
+            raise
 
     def erase_all_but(self, blobs: Iterable[Blob]) -> None:
         names = {blob.name for blob in blobs}
