@@ -41,6 +41,7 @@ DOORS = {
     "card and lips": DoorRules(DoorMode.CARD_AND_LIPS),
     "by the clock": DoorRules(DoorMode.LIPS, OFFICE_HOURS, Schedule.parse("mon-fri 17:00-18:00")),
 }
+STARTS = (8, 7, 58), (8, 16, 58), (8, 17, 0), (8, 17, 58), (9, 17, 0)  # day, hour, minute
 BY_LIPS = "ann", "slow", "office"
 
 
@@ -48,7 +49,8 @@ class Witness:
     """Does things to a door, and keeps its own account of what would justify the relay."""
 
     def __init__(self, door, rng):
-        start = datetime(2026, 6, 8, rng.choice([7, 16, 17, 17]), 58, tzinfo=UTC)
+        day, hour, minute = rng.choice(STARTS)
+        start = datetime(2026, 6, day, hour, minute, tzinfo=UTC)
         self.bench = Bench(roster(door=DOORS[door], calendar=TUESDAY_OFF), start)
         self.door, self.rng, self.causes = door, rng, Counter()
         self.lockdown = False
