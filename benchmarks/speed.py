@@ -22,6 +22,7 @@ import cv2
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from benchmarks.memory import megabytes_after_a_visit
 from device.access.events import Kind
 from device.access.roster import Member, Roster
 from device.matching.ensemble import paced, scores, soften
@@ -188,6 +189,16 @@ def cues(bench: Bench) -> None:
         )
 
 
+def memory(bench: Bench) -> None:
+    clip = write_clip(bench.folder / "vga.mp4", resized(next(bench.clips()), VGA))
+    for size in USUAL, LARGE:
+        roster = roster_of(crowd(bench.profile, size))
+        daemon, *rest = megabytes_after_a_visit(
+            roster, clip, bench.models, bench.folder / str(size)
+        )
+        print(f"memory, {size:,} users: {daemon:.0f} MB, and {sum(rest):.0f} MB in the guard")
+
+
 def commands(bench: Bench) -> None:
     """Whole commands, once each."""
     clip, folder = next(bench.clips()), bench.folder
@@ -212,7 +223,7 @@ def commands(bench: Bench) -> None:
         print(f"{'lipgate ' + label:<48}{spent:7.2f} s", flush=True)
 
 
-PARTS = {part.__name__: part for part in (visits, idle, verdicts, cues, commands)}
+PARTS = {part.__name__: part for part in (visits, idle, verdicts, cues, memory, commands)}
 
 
 def gather(corpus: Path | None, folder: Path) -> None:

@@ -15,6 +15,7 @@ from device.vision.frame import Frame
 from device.vision.pose import Pose
 from device.vision.sighting import MOUTH_IN_FACE, MOUTH_SHAPE
 from enroll_tool.evaluation.manifest import Clip
+from enroll_tool.evaluation.prints import PRINTS
 from enroll_tool.evaluation.protocol import Presentation
 from enroll_tool.evaluation.shots import MOUTH, SENSOR_NOISE, Shot, blended, noisy, swaying, tilted
 
@@ -143,6 +144,7 @@ ATTACKS: dict[str, Callable[..., Iterable[Frame]]] = {
     "photo-tilted": photo_tilted,
     "photo-bent": photo_bent,
     "photo-with-hole": photo_with_hole,
+    **PRINTS,
     "reversed": reversed_,
     "reordered": reordered,
     "first-half": first_half,
@@ -154,7 +156,7 @@ ATTACKS: dict[str, Callable[..., Iterable[Frame]]] = {
     "open-and-close": open_and_close,
     "face-swap": face_swap,
 }
-_WITH_A_PRINT = {"photo-with-hole"}
+_WITH_A_PRINT = {"photo-with-hole", *PRINTS}
 _WITH_A_STRANGER = {*_WITH_A_PRINT, "face-swap"}
 _OTHER_PHRASES = {
     **dict.fromkeys(("word-before", "word-after", "word-each-side", "sentence"), 1),
