@@ -23,6 +23,7 @@ from enroll_tool.site.site import Site
 
 T = TypeVar("T")
 RECONNECT_SECONDS = 20
+RETRY_PAUSE_SECONDS = 0.3
 SLOW_TIMEOUT = 120
 """For the requests that keep a small board busy."""
 _SLOW = Op.PAIR, Op.OFFER, Op.PROFILES, Op.PUSH, Op.DOCTOR
@@ -137,7 +138,7 @@ class Connection(ABC):
             except BaseException:  # refused or interrupted, perhaps in mid-message
                 self.close()
                 raise
-            time.sleep(0.3)
+            time.sleep(RETRY_PAUSE_SECONDS)
 
 
 def _exchange(channel: Channel, kind: type[T], op: Op, argument: object) -> T:

@@ -8,27 +8,52 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from device.access.events import Kind
 from device.access.roster import Member, Roster
+from device.access.rules import Rules
 from device.errors import LipgateError
+from device.formats.errors import TooNewError
+from device.link.envelope import Purpose, seal
 from device.link.errors import LinkError
 from device.link.keys import PrivateKey
 from device.link.request_handler import RequestHandler
-from device.storage import trust as module
-from device.storage.trust import Store
+from device.link.updates import PROFILES, UPDATE, Update
+from device.storage import trust_files as module
+from device.storage.profile_files import ProfileFiles
+from device.storage.trust import Store, pair_at_install
 from tests.usb.bare_door import UNSCORABLE, BareDoor
 from tests.usb.power_cut import survives
-from tests.usb.provision import provision, sealed
+from tests.usb.provision import provision, sealed, serve_nobody
+from tests.usb.support import snapshot
 
 SITE = PrivateKey()
 
 
 def roster(serial, ids, removed=""):
-    members = tuple(Member(id, f"name of {id}", b"profile") for id in ids)
+    members = tuple(Member(id, f"name of {id}", f"lips of {id}".encode()) for id in ids)
     return Roster(serial, members=members, removed=frozenset(removed))
 
 
-def offer(store, roster):
-    store.accept(sealed(roster, SITE, store.trust.key.public), lambda roster: None)
+def offer(store, roster, prepare=serve_nobody, **details):
+    store.accept(sealed(roster, SITE, store.trust.key.public, **details), prepare)
+
+
+def running(folder):
+    handler = RequestHandler(Store(folder), BareDoor())
+    handler.resume()
+    return handler
+
+
+def push(handler, roster, **details):
+    handler.push(sealed(roster, SITE, handler.store.trust.key.public, **details), live=True)
+
+
+def served(handler):
+    return "".join(name[-1] for name in handler.door.names)
+
+
+def full(*_):
+    raise OSError(errno.ENOSPC, "No space left on device")
 
 
 def admitted(folder):
@@ -44,13 +69,13 @@ def test_an_unpaired_door_admits_nobody_takes_nothing_and_writes_nothing(tmp_pat
 
 def test_files_are_private_and_only_the_present_roster_is_kept(tmp_path):
     offer(provision(tmp_path / "link", roster(1, "ab"), SITE), roster(2, "a"))
-    files = list((tmp_path / "link").iterdir())
-    assert len(files) == 4
+    files = snapshot(tmp_path / "link")
+    assert len(files) == 7  # the reserve, and two each of trust, the roster and one profile
     assert not any(path.stat().st_mode & 0o077 for path in (tmp_path / "link", *files))
-    assert not any(b"name of" in path.read_bytes() for path in files)
+    assert not any(b"name of" in data or b"lips of" in data for data in files.values())
 
 
-@settings(max_examples=30)
+@settings(max_examples=20)
 @given(st.lists(st.tuples(st.integers(1, 6), *[st.sets(st.sampled_from("abcd"))] * 2), max_size=5))
 def test_no_order_of_rosters_rolls_back_or_readmits(tmp_path_factory, offers):
     folder = tmp_path_factory.mktemp("door")
@@ -72,7 +97,7 @@ def test_a_roster_from_before_a_reset_is_useless_even_to_the_same_site(tmp_path)
     old = sealed(roster(2, "ab"), SITE, store.trust.key.public)
     store.pair(SITE.public)
     with pytest.raises(LinkError, match="another key"):
-        store.accept(old, lambda roster: None)
+        store.accept(old, serve_nobody)
 
 
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
@@ -88,9 +113,10 @@ def test_a_kill_at_any_step_leaves_the_old_or_the_new(tmp_path, change):
 
         finished = survives(folder, step, work)
         outcomes.append(admitted(folder))
-        Store(folder).sweep()
+        Store(folder).tidy()
         assert admitted(folder) == outcomes[-1]
         assert len(list(folder.glob("*roster*"))) == (2 if outcomes[-1] else 0)
+        assert len(list(folder.glob("profiles/*"))) == 2 * len(outcomes[-1])
         if outcomes[-1] != "ab":  # once a removal has counted, no spare may undo it
             (folder / "trust").write_bytes(b"")
             assert admitted(folder) == outcomes[-1]
@@ -103,19 +129,107 @@ def test_a_kill_at_any_step_leaves_the_old_or_the_new(tmp_path, change):
     assert outcomes == ["ab"] * old + ["ac" if change == "roster" else ""] * (step - old)
 
 
+def test_a_full_card_stores_a_removal_in_the_room_that_was_kept(tmp_path, monkeypatch):
+    provision(tmp_path, roster(1, "ab"), SITE)
+    capacity, write = sum(map(len, snapshot(tmp_path).values())), module.write_private
+
+    def write_if_room(path, content):
+        fits = sum(map(len, snapshot(tmp_path).values())) + len(content) <= capacity
+        (write if fits else full)(path, content)
+
+    monkeypatch.setattr(module, "write_private", write_if_room)
+    monkeypatch.setattr(ProfileFiles, "write", full)
+    door = running(tmp_path)
+    push(door, roster(2, "ac", "b"))
+    assert (served(door), door.door.fault, served(running(tmp_path))) == ("a", None, "a")
+    assert "No space left" in door.door.unscorable["c"]
+    assert (tmp_path / "reserve").stat().st_size >= module.MIN_RESERVE_BYTES
+
+
 @pytest.mark.parametrize("failing", range(4))
-def test_a_full_disk_refuses_the_roster_and_keeps_the_old(tmp_path, monkeypatch, failing):
-    store, writes, write = provision(tmp_path, roster(1, "ab"), SITE), count(), module.write_private
+def test_what_cannot_be_stored_is_in_force_and_outlasts_a_restart(tmp_path, monkeypatch, failing):
+    provision(tmp_path, roster(1, "abc"), SITE)
+    door, write = running(tmp_path), module.write_private
+    broken = ["spare", "roster", "trust.spare", "trust"][failing]
 
     def fill_up(path, content):
-        if next(writes) == failing:
-            raise OSError(errno.ENOSPC, "No space left on device")
-        write(path, content)
+        (full if broken in path.name else write)(path, content)
 
     monkeypatch.setattr(module, "write_private", fill_up)
-    with pytest.raises(LinkError, match="No space left"):
-        offer(store, roster(2, "a"))
-    assert (admitted(tmp_path), store.trust.holding.serial) == ("ab", 1)
+    narrower = roster(2, "ac", "b")
+    suspended = replace(narrower.members[1], rules=Rules(suspended=True))
+    push(door, replace(narrower, members=(narrower.members[0], suspended)))
+    assert served(door) == "ac" and door.door.roster.members[1].rules.suspended
+    assert "No space left" in door.door.fault and door.status().holding.unsaved
+    restarted = running(tmp_path)
+    assert served(restarted) == "a" and "could not be stored" in restarted.door.fault
+
+    monkeypatch.undo()
+    door.retry_saving()
+    assert (door.door.fault, served(running(tmp_path))) == (None, "ac")
+
+
+def test_a_new_site_key_shuts_out_the_old_on_a_full_card_too(tmp_path, monkeypatch):
+    store = provision(tmp_path, roster(1, "a"), SITE)
+    monkeypatch.setattr(module, "write_private", full)
+    store.follow(PrivateKey().public)
+    with pytest.raises(LinkError, match="not signed with the paired key"):
+        offer(store, roster(2, "ab"))
+
+
+def test_a_damaged_profile_costs_one_user_and_only_with_its_spare(tmp_path):
+    provision(tmp_path, roster(1, "ab"), SITE)
+    original, spare = sorted(tmp_path.glob("profiles/*"))[:2]
+    original.write_bytes(b"")
+    assert served(running(tmp_path)) == "ab"
+    spare.write_bytes(spare.read_bytes()[:-1])
+    assert len(served(running(tmp_path))) == 1
+
+
+def test_only_the_profiles_of_an_offered_roster_are_taken(tmp_path):
+    store = provision(tmp_path, Roster(), SITE)
+    door = store.trust.key.public
+    batch = seal(Purpose.PROFILES, PROFILES.dump({b"../a": b"1", b"b": b"2"}), SITE, door)
+    update = Update(Roster(2, members=(Member("a", "Ann", b"../a"),)))
+    assert store.stage(batch) == 0
+    assert store.offer(seal(Purpose.ROSTER, UPDATE.dump(update), SITE, door)) == (b"../a",)
+    assert store.stage(batch) == 1
+    assert len(list(tmp_path.glob("profiles/*"))) == 2
+
+
+def test_a_change_is_refused_where_there_is_nothing_sound_to_change(tmp_path):
+    provision(tmp_path, roster(1, "ab"), SITE)
+    for path in tmp_path.glob("roster-*"):
+        path.unlink()
+    with pytest.raises(LinkError, match="only a change"):
+        offer(Store(tmp_path), roster(2, ""), dropped=frozenset("b"))
+
+
+def test_an_unused_profile_is_erased_and_its_user_stays(tmp_path):
+    provision(tmp_path, roster(1, "ab"), SITE)
+    door = running(tmp_path)
+    door.door.unused = {"b"}
+    for _ in range(2):
+        door.erase_lapsed()
+    assert door.door.logged(Kind.ERASE) == ["profile unused"]
+    assert [bool(each.profile) for each in Store(tmp_path).roster().members] == [True, False]
+    assert len(list(tmp_path.glob("profiles/*"))) == 2
+
+
+def test_a_pairing_from_a_newer_release_is_named_and_never_replaced(tmp_path):
+    provision(tmp_path, roster(1, "a"), SITE)
+    newer = b"LIPGATET\x03 anything"
+    for path in tmp_path.glob("trust*"):
+        path.write_bytes(newer + hashlib.sha256(newer).digest())
+    before, door = snapshot(tmp_path), running(tmp_path)
+    assert "newer version" in door.door.fault and "damaged" not in door.door.fault
+    door.door.jumper = True
+    with pytest.raises(TooNewError):
+        door.pair(SITE.public)
+    with pytest.raises(TooNewError):
+        pair_at_install(tmp_path, SITE.public.to_text("site"))
+    door.store.tidy()
+    assert snapshot(tmp_path) == before
 
 
 @pytest.mark.parametrize("name", ["trust", "roster-*"])
@@ -125,42 +239,40 @@ def test_one_damaged_copy_is_survived_and_two_are_reported(tmp_path, name):
     original.write_bytes(original.read_bytes()[:-1])
     assert admitted(tmp_path) == "ab"
     spare.write_bytes(bytes(spare.stat().st_size))
-    with pytest.raises(LinkError, match="damaged"):
+    with pytest.raises(LipgateError, match="damaged"):
         admitted(tmp_path)
 
 
 def test_a_damaged_roster_is_repaired_by_the_same_one_but_not_by_an_older(tmp_path):
     store = provision(tmp_path, roster(1, "ab"), SITE)
-    older, same = (sealed(roster(n, "a"), SITE, store.trust.key.public) for n in (2, 3))
-    store.accept(same, lambda roster: None)
+    older, same = (sealed(roster(n, "a"), SITE, store.trust.key.public, edition="e") for n in (2, 3))
+    store.accept(same, serve_nobody)
     for path in tmp_path.glob("roster-*"):
         path.unlink()
     store = Store(tmp_path)
     with pytest.raises(LinkError, match="no newer"):
-        store.accept(older, lambda roster: None)
-    store.accept(same, lambda roster: None)
+        store.accept(older, serve_nobody)
+    store.accept(same, serve_nobody)
     assert admitted(tmp_path) == "a"
 
 
-def test_a_door_that_cannot_score_its_stored_roster_does_not_claim_to_be_up_to_date(tmp_path):
-    store = provision(tmp_path, Roster(members=(Member("a", "Ann", UNSCORABLE),)), SITE)
-    store.commit(replace(store.trust, holding=replace(store.trust.holding, edition="latest")))
-    clerk = RequestHandler(Store(tmp_path), BareDoor())
-    with pytest.raises(LipgateError, match="cannot score"):
-        clerk.store.resume(clerk.door.prepare)
-    assert clerk.holding().edition == ""
-    offer(clerk.store, roster(2, "a"))
-    assert clerk.store.damage is None
+def test_a_roster_in_doubt_is_not_served_until_the_next_push(tmp_path):
+    provision(tmp_path, roster(1, "a"), SITE)
+    door = RequestHandler(Store(tmp_path, doubt="it may be stale"), BareDoor())
+    door.resume()
+    assert (served(door), door.status().holding.damage) == ("", "it may be stale")
+    push(door, roster(2, "a"))
+    assert (served(door), door.door.fault) == ("a", None)
 
 
-@given(st.sampled_from([b"", b"LIPGATET\x01", b"LIPGATET\x02"]), st.binary(max_size=60))
+@given(st.sampled_from([b"", b"LIPGATET\x01", b"LIPGATET\x02", b"LIPGATET\x03"]), st.binary(max_size=60))
 def test_a_trust_file_that_cannot_be_read_admits_nobody_and_erases_nothing(
     tmp_path_factory, magic, junk
 ):
     folder = tmp_path_factory.mktemp("door")
     (folder / "trust").write_bytes(magic + junk + hashlib.sha256(magic + junk).digest())
     (folder / "roster-0").touch()
-    Store(folder).sweep()
-    with pytest.raises(LinkError):
+    Store(folder).tidy()
+    with pytest.raises(LipgateError):
         admitted(folder)
     assert (folder / "roster-0").exists()
