@@ -37,6 +37,8 @@ class DoorReport:
     lines: dict[str, str] = field(default_factory=dict)
     """Labelled, and worded for the administrator."""
     faults: dict[str, str] = field(default_factory=dict)
+    has_roster: bool = True
+    """False while it admits nobody, whatever it has stored."""
     alarm: str | None = None
     lockdown: bool = False
     held_open: str | None = None

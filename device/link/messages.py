@@ -23,7 +23,6 @@ from device.link.door import DoorReport
 from device.link.errors import LinkError
 from device.link.handover import MAX_HANDOVER_BYTES, STEP_BYTES
 from device.link.keys import PublicKey
-from device.link.updates import Cursor  # noqa: F401
 from device.release import RELEASE
 
 T = TypeVar("T")

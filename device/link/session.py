@@ -97,7 +97,7 @@ class Session:
                     handler.obey(body, self._spend_challenge())
                     return handler.status()
                 case Op.RECORD:
-                    return self._glimpse(load(CameraUse | None, body) or CameraUse())  # type: ignore
+                    return self._glimpse(load(CameraUse, body))
                 case Op.CARD:
                     return door.capture_card()
             raise LinkError(f"the door does not know request {op}; upgrade it")

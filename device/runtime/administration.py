@@ -65,6 +65,7 @@ class Administration:
             time=self.clock.unix() if source else None,
             lines={label: _sendable(line) for label, line in lines.items()},
             faults={part: _sendable(cause) for part, cause in status.faults.items()},
+            has_roster=status.users > 0,
             alarm=", ".join(map(str, alarms)) or None,
             lockdown=status.lockdown,
             held_open=status.held_open,

@@ -76,11 +76,9 @@ class Store:
         return replace(held, members=tuple(members))
 
     def described(self) -> Roster:
-        """What the door admits, for the site to compare with its own."""
-        try:
-            return self._held()
-        except LipgateError:
-            return Roster(removed=self.trust.holding.removed)
+        """What the door holds, less anyone whom an unstored change shuts out."""
+        held = self._held_or_empty()
+        return self._without_withheld(held) if self.damage else held
 
     def read_profile(self, name: bytes) -> bytes:
         try:
@@ -93,7 +91,10 @@ class Store:
         try:
             if self._doubt and self.trust.roster_hash:
                 raise LinkError(self._doubt)
-            prepare(self._without_withheld(self._held()), self.read_profile)()
+            held = self._held()
+            if len((roster := self._without_withheld(held)).members) < len(held.members):
+                self.damage = "a change could not be stored, and shuts its users out; push again"
+            prepare(roster, self.read_profile)()
         except Exception as error:  # whatever it is, the door must stay in reach
             self.damage = describe(error)
 
@@ -120,7 +121,7 @@ class Store:
 
     def accept(self, envelope: Buffer, prepare: Prepare, *, live: bool = True) -> Update:
         """Check a sealed Update, serve it, and store it. Gives it with the whole roster."""
-        update, held, before = self._check(envelope), self.trust.holding, self.described()
+        update, held, before = self._check(envelope), self.trust.holding, self._held_or_empty()
         roster = update.applied_to(before)
         removed = roster.removed | held.removed
         members = tuple(member for member in roster.members if member.id not in removed)
@@ -138,12 +139,13 @@ class Store:
         self._put_in_force(roster, holding, prepare)
         if self.unsaved:
             kept = {member.id: member for member in members}
-            self._files.withhold(each.id for each in before.members if kept.get(each.id) != each)
+            changed = (each.id for each in before.members if kept.get(each.id) != each)
+            self._files.withhold(changed, self.trust)
         return replace(update, roster=roster)
 
     def erase_profiles(self, users: Collection[str], prepare: Prepare) -> list[str]:
         """Keep the users, and erase their profiles. Gives those who had one."""
-        held = self.described()
+        held = self._held_or_empty()
         erased = [each.id for each in held.members if each.id in users and each.profile]
         if erased and not self.fault:
             members = (replace(m, profile=b"") if m.id in users else m for m in held.members)
@@ -198,6 +200,8 @@ class Store:
     def _check(self, envelope: Buffer) -> Update:
         update, held = UPDATE.load(self.unseal(Purpose.ROSTER, envelope)), self.trust.holding
         serial = update.roster.serial
+        if serial < (unstored := self._files.unstored_serial(self.trust)):
+            raise LinkError(f"roster {serial} is older than {unstored}, which the door has had")
         # The very same roster is welcome: a reply may be lost, or the stored copy damaged.
         if not (held.edition and (serial, update.edition) == (held.serial, held.edition)):
             if serial <= held.serial:
@@ -248,9 +252,13 @@ class Store:
 
     def _without_withheld(self, roster: Roster) -> Roster:
         withheld = self._files.withheld(member.id for member in roster.members)
-        if withheld:
-            self.damage = "a change could not be stored, and shuts its users out; push again"
         return replace(roster, members=tuple(m for m in roster.members if m.id not in withheld))
+
+    def _held_or_empty(self) -> Roster:
+        try:
+            return self._held()
+        except LipgateError:
+            return Roster(removed=self.trust.holding.removed)
 
     def _held(self) -> Roster:
         if self._unreadable:

@@ -4,6 +4,7 @@
     roster-HASH    a sealed Update
     reserve        room that is given up when the card is full, and taken back later
     withheld-HASH  empty: this user's access changed, and the change could not be stored
+    withheld-SITE.SERIAL    empty: the roster that changed it
 
 `trust` names the roster's file by its hash. Replacing `trust` is therefore the single step at
 which anything changes, be it a new roster, a new site key or a reset. Each has a spare, since SD
@@ -99,7 +100,10 @@ class TrustFiles:
         with suppress(OSError):
             paths = (*self.folder.glob("roster-*"), *self.folder.glob("trust*"))
             size = max(MIN_RESERVE_BYTES, 2 * sum(path.stat().st_size for path in paths))
-            descriptor = os.open(self.folder / "reserve", os.O_WRONLY | os.O_CREAT, 0o600)
+            reserve = self.folder / "reserve"
+            if reserve.exists() and reserve.stat().st_size >= size:
+                return
+            descriptor = os.open(reserve, os.O_WRONLY | os.O_CREAT, 0o600)
             try:
                 os.posix_fallocate(descriptor, 0, size)
             finally:
@@ -110,12 +114,18 @@ class TrustFiles:
             (self.folder / "reserve").unlink()
             sync_folder(self.folder)  # ext4 hands out freed blocks only after a commit
 
-    def withhold(self, users: Iterable[str]) -> None:
+    def withhold(self, users: Iterable[str], trust: Trust) -> None:
         """An empty file takes no block, so a full card can usually still note this."""
         with suppress(OSError):
             for user in users:
                 (self.folder / _mark(user)).touch(0o600)
+            (self.folder / f"{_serial_mark(trust)}.{trust.holding.serial}").touch(0o600)
             sync_folder(self.folder)
+
+    def unstored_serial(self, trust: Trust) -> int:
+        """Of the latest roster from this site's key that was in force and is not stored, or 0."""
+        marks = self.folder.glob(f"{_serial_mark(trust)}.*")
+        return max((int(path.suffix[1:]) for path in marks), default=0)
 
     def withheld(self, users: Iterable[str]) -> set[str]:
         marks = {path.name for path in self.folder.glob("withheld-*")}
@@ -142,6 +152,10 @@ class TrustFiles:
 
 def hash_of(data: bytes) -> str:
     return hashlib.sha256(data).hexdigest()
+
+
+def _serial_mark(trust: Trust) -> str:
+    return f"withheld-{trust.site and trust.site.id}"
 
 
 def _mark(user: str) -> str:

@@ -111,7 +111,9 @@ def status(site: Site, name: str | None = None, port: str | None = None) -> Door
         standing.note_status(site, door := site.door(link.name), answer, held, live=True)
     report = answer.report
     stopped = report.suspended | {each.id for each in held.members if each.rules.suspended}
-    ids = {each.id for each in held.members} - stopped - report.unscorable.keys()
+    ids = (
+        {each.id for each in held.members if report.has_roster} - stopped - report.unscorable.keys()
+    )
     return replace(
         view(site, door, report),
         users=by_name(site.users[id] for id in ids & site.users.keys()),

@@ -56,10 +56,6 @@ def over(site: Site, link: Connection) -> None:
         raise SiteError(f"{news.door} is not up to date; run `lipgate push`")
 
 
-def by_cable(site: Site, link: Connection, name: str) -> None:
-    over(site, link)
-
-
 def say_news(site: Site, news: push.News) -> None:
     door = site.door(news.door)
     if news.clock_set:

@@ -7,6 +7,7 @@ from contextlib import suppress
 from itertools import groupby
 from operator import itemgetter
 
+from device.access.events import Kind
 from device.errors import LipgateError
 from device.link.messages import LOG_PAGE, PAGE, LogPage, LogRow
 from device.link.updates import Cursor
@@ -38,7 +39,8 @@ def append(site: Site, door: PairedDoor, pages: Iterable[LogPage]) -> tuple[int,
                 last = row[0]
         if fresh:
             _keep(site, door, fresh)
-            site.note_usage(LogPage(page.log, tuple(row for row in fresh if row[4])).entries)
+            attempts = tuple(row for row in fresh if row[3] in (Kind.GRANT, Kind.DENY))
+            site.note_usage(LogPage(page.log, attempts).entries)
             site.index.read_up_to[_mark(door)] = last
             added += len(fresh)
             missed += last - start - len(fresh)

@@ -50,13 +50,18 @@ def fill(site, name, rows):
 )
 def test_times_are_the_sites_own(text, start, end):
     now = paris("2031-03-31 00:30")
-    assert [log.moment(PARIS, text, each, now) for each in (False, True)] == [paris(start), paris(end)]
+    assert [log.moment(PARIS, text, each, now) for each in (False, True)] == [
+        paris(start),
+        paris(end),
+    ]
 
 
 @given(st.text() | st.dates().map(str) | st.datetimes().map(str) | st.text().map("today {}".format))
 def test_any_time_filter_is_read_or_refused(text):
     with suppress(SiteError):
-        assert 0 <= log.moment(PARIS, text, True, 2e9) - log.moment(PARIS, text, False, 2e9) < 2 * DAY
+        assert (
+            0 <= log.moment(PARIS, text, True, 2e9) - log.moment(PARIS, text, False, 2e9) < 2 * DAY
+        )
 
 
 def test_why_was_i_refused_yesterday(laptop, front):
@@ -123,6 +128,7 @@ def test_a_kind_from_a_newer_door_is_kept_as_it_is(laptop):
 
 def test_the_newest_page_of_a_long_log_reads_one_segment_a_door(laptop, monkeypatch):
     site, start = laptop.site, paris("2020-01-01")
+    site.index.time_zone = "Europe/Paris"
     for name, kind, offset in ("front", "grant", 0), ("back", "deny", 1):
         fill(site, name, [(start + 60 * n + offset, True, kind) for n in range(3 * LOG_PAGE)])
     reads, get = [], site.vault.get

@@ -103,7 +103,9 @@ def test_fifty_doors_are_pushed_to_at_once(laptop, online):
 
 
 @pytest.mark.parametrize("direction", ["read", "write"])
-def test_a_connection_that_is_lost_at_any_step_is_made_again(laptop, online, monkeypatch, direction):
+def test_a_connection_that_is_lost_at_any_step_is_made_again(
+    laptop, online, monkeypatch, direction
+):
     door, real, countdown = online("front"), getattr(TcpPipe, direction), 0
 
     def flaky(pipe, argument):
@@ -132,10 +134,14 @@ def test_only_the_paired_site_gets_past_the_handshake(laptop, online, monkeypatc
     door.jumper, sessions = True, []
     monkeypatch.setattr(network, "Session", lambda *arguments: sessions.append(arguments))
     site, stranger = laptop.site.index.key, PrivateKey()
-    forged = hand_over(b"", stranger, stranger.public).replace(stranger.public.raw, site.public.raw, 1)
+    forged = hand_over(b"", stranger, stranger.public).replace(
+        stranger.public.raw, site.public.raw, 1
+    )
     genuine_but_not_theirs = hand_over(b"", site, PrivateKey().public)
     for chain in b"", forged, genuine_but_not_theirs:
-        with closing(Channel(TcpPipe(dial(door), at_door=False), tls_context(stranger, chain))) as talk:
+        with closing(
+            Channel(TcpPipe(dial(door), at_door=False), tls_context(stranger, chain))
+        ) as talk:
             talk.shake_hands()
             with pytest.raises(LinkError, match="not paired with this site"):
                 talk.receive(100)

@@ -73,7 +73,12 @@ def test_an_order_counts_once_in_its_own_session_and_at_once(talk, front):
     late = first.signed(b"2")
     first.now += CHALLENGE_TIMEOUT + 1
     other.handle(Op.CHALLENGE, b"")
-    for session, envelope in (first, late), (first, used), (other, used), (other, first.signed(b"3")):
+    for session, envelope in (
+        (first, late),
+        (first, used),
+        (other, used),
+        (other, first.signed(b"3")),
+    ):
         with pytest.raises(LinkError, match="not fresh"):
             session.handle(Op.ORDER, envelope)
     with pytest.raises(LinkError, match="not signed with the paired key"):

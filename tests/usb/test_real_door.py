@@ -2,25 +2,29 @@
 
 import json
 import os
+import resource
 import shutil
 import signal
 import subprocess
 import sys
+import time
 from contextlib import closing
 from dataclasses import replace
 from itertools import count
 
+import cv2
+import numpy as np
 import pytest
 
-from device.access.roster import MAX_ROSTER_BYTES
-from device.formats.arrays import pack
 from device.link.keys import PrivateKey
+from device.link.stick import MAX_ROSTER_FILE_BYTES as LIMIT
 from device.storage.trust import Store
+from enroll_tool.admin.connect import connect
 from enroll_tool.site.site import Site
 from tests.hil.rig import Rig
 from tests.usb.clips import OTHER_PHRASES, clip, takes
 from tests.usb.provision import sealed
-from tests.usb.support import PASSPHRASE
+from tests.usb.support import PASSPHRASE, free_port
 from tests.usb.wire import Wire
 
 FULL = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100))"
@@ -95,6 +99,10 @@ def insert(rig, stick, prelude=""):
     return result.returncode, result.stdout + result.stderr
 
 
+def framed(update):
+    return b"LIPGATER\x02" + len(update).to_bytes(4) + update + bytes(4)
+
+
 def install(rig, lipgate, stick, tmp_path):
     """A door paired at install that admits Ада, by a roster that is still on the stick."""
     door_key = rig.run("pair", lipgate("site", "key").split()[-1]).stdout
@@ -151,16 +159,16 @@ def test_by_stick_unlock_survive_bad_sticks_remove_refused(rig, lipgate, stick, 
     site = Site.open(lipgate.folder, PASSPHRASE)
     key, door = site.index.key, site.door("front").key
     empty = replace(held, serial=held.serial + 1, members=())
-    unscorable = replace(empty, members=(replace(held.members[0], profile=pack(99, {})),))
     (tmp_path / "elsewhere").write_bytes(sealed(empty, key, door))
     for complaint, plant in (
-        ("not signed with the paired key", sealed(empty, PrivateKey(), door)),
+        ("not signed with the paired key", framed(sealed(empty, PrivateKey(), door))),
         ("altered", good[:500] + bytes([good[500] ^ 1]) + good[501:]),
-        ("incomplete", good[:-1000]),
+        ("incomplete", good[:-100]),
         ("no newer", rolled_back),
-        ("addressed to another key", sealed(empty, key, PrivateKey().public)),
-        ("profile has version 99", sealed(unscorable, key, door)),
-        ("over the limit", lambda: (roster.touch(), os.truncate(roster, MAX_ROSTER_BYTES + 1))),
+        ("addressed to another key", framed(sealed(empty, key, PrivateKey().public))),
+        ("never made", framed(sealed(empty, key, door, follows={}))),
+        ("newer version", b"LIPGATER\x03"),
+        ("over the limit", lambda: (roster.touch(), os.truncate(roster, LIMIT + 1))),
         ("not a plain file", lambda: roster.symlink_to(tmp_path / "elsewhere")),
         ("not a plain file", lambda: os.mkfifo(roster)),
         ("no roster for this door", lambda: None),
@@ -171,7 +179,7 @@ def test_by_stick_unlock_survive_bad_sticks_remove_refused(rig, lipgate, stick, 
         assert status == 2 and complaint in output, output
         assert Store(rig.state / "link").roster() == held
     assert "no roster for this door" in lipgate("doors", "collect", stick, status=1)
-    rig.expect("refuse", 10)
+    rig.expect("refuse", 11)
     assert "refuse  the roster is altered" in lipgate("log", "--door", "front")
 
     roster.write_bytes(good)
@@ -226,3 +234,49 @@ def test_a_kill_at_each_write_step_leaves_a_working_door(rig, lipgate, stick, at
     old = outcomes.count("Ада")
     assert 4 <= old < step
     assert outcomes == ["Ада"] * old + ["Ada"] * (step - old)
+
+
+def test_by_network_orders_a_live_picture_and_a_removal_on_a_full_card(
+    rig, laptop, attempt, tmp_path
+):
+    port = free_port()
+    rig.configure(network={"address": "127.0.0.1", "port": port})
+    door_key = rig.run("pair", laptop("site", "key").split()[-1]).stdout
+    laptop("doors", "pair", "front", "--key", door_key)
+    laptop("doors", "set", "front", "--address", f"127.0.0.1:{port}")
+    laptop("enroll", "Ада", "--takes", takes(tmp_path / "takes"))
+    rig.start()
+    assert "front: up to date" in laptop("push")
+
+    laptop("doors", "unlock", "front")
+    rig.wait(lambda: rig.levels() == [0, 1, 0])
+    laptop(
+        "doors", "hold", "front", "--until", time.strftime("%H:%M", time.gmtime(time.time() + 600))
+    )
+    assert "lock: unlocked, held until" in laptop("doors", "status")
+    laptop("doors", "lockdown")
+    assert "lockdown" in laptop("doors", "unlock", "front", status=2)
+    assert "lock: locked, in lockdown" in laptop("doors", "status")
+    laptop("doors", "lockdown", "--end")
+    laptop("doors", "clear")
+    assert rig.levels() == [0, 1, 0, 1, 0]
+
+    stored = set(rig.state.rglob("*"))
+    with connect(laptop.site, "front") as link:
+        link.glimpse(aiming=True)
+        rig.show(attempt, wait=False)
+        jpeg = rig.wait(lambda: link.glimpse(picture=True, aiming=True).picture)
+        assert max(cv2.imdecode(np.frombuffer(jpeg, np.uint8), cv2.IMREAD_COLOR).shape) <= 480
+        rig.wait(lambda: link.glimpse(aiming=True) and rig.count("played"))
+    rig.expect("record ended")
+    assert (rig.count("grant"), set(rig.state.rglob("*"))) == (0, stored)
+    assert opens_for(rig, attempt)
+
+    resource.prlimit(rig.process.pid, resource.RLIMIT_FSIZE, (0, 0))
+    laptop("users", "remove", "Ада")
+    assert "cannot write to its disk" in laptop("doors", "status")
+    assert not opens_for(rig, attempt)
+    rig.stop()
+    rig.start()
+    assert "admits: nobody" in laptop("doors", "status")
+    assert "front: up to date" in laptop("push")

@@ -217,7 +217,9 @@ def test_in_any_order_of_sticks_a_door_holds_what_was_sealed(laptop, new_door, t
     for step in range(70):
         stick = rng.choice(sticks)
         stick.mkdir(exist_ok=True)
-        match rng.choice(["add", "remove", "suspend", "write", "write", "insert", "insert", "read"]):
+        match rng.choice(
+            ["add", "remove", "suspend", "write", "write", "insert", "insert", "read"]
+        ):
             case "add":
                 with site.edit():
                     add_user(site, f"user {step}")

@@ -21,7 +21,7 @@ from device.link.updates import PROFILES, UPDATE, Update
 from device.storage import trust_files as module
 from device.storage.profile_files import ProfileFiles
 from device.storage.trust import Store, pair_at_install
-from tests.usb.bare_door import UNSCORABLE, BareDoor
+from tests.usb.bare_door import BareDoor
 from tests.usb.power_cut import survives
 from tests.usb.provision import provision, sealed, serve_nobody
 from tests.usb.support import snapshot
@@ -163,6 +163,8 @@ def test_what_cannot_be_stored_is_in_force_and_outlasts_a_restart(tmp_path, monk
     assert "No space left" in door.door.fault and door.status().holding.unsaved
     restarted = running(tmp_path)
     assert served(restarted) == "a" and "could not be stored" in restarted.door.fault
+    with pytest.raises(LinkError, match="which the door has had"):
+        push(restarted, roster(1, "abc"))
 
     monkeypatch.undo()
     door.retry_saving()
@@ -245,7 +247,9 @@ def test_one_damaged_copy_is_survived_and_two_are_reported(tmp_path, name):
 
 def test_a_damaged_roster_is_repaired_by_the_same_one_but_not_by_an_older(tmp_path):
     store = provision(tmp_path, roster(1, "ab"), SITE)
-    older, same = (sealed(roster(n, "a"), SITE, store.trust.key.public, edition="e") for n in (2, 3))
+    older, same = (
+        sealed(roster(n, "a"), SITE, store.trust.key.public, edition="e") for n in (2, 3)
+    )
     store.accept(same, serve_nobody)
     for path in tmp_path.glob("roster-*"):
         path.unlink()
@@ -265,7 +269,10 @@ def test_a_roster_in_doubt_is_not_served_until_the_next_push(tmp_path):
     assert (served(door), door.door.fault) == ("a", None)
 
 
-@given(st.sampled_from([b"", b"LIPGATET\x01", b"LIPGATET\x02", b"LIPGATET\x03"]), st.binary(max_size=60))
+@given(
+    st.sampled_from([b"", b"LIPGATET\x01", b"LIPGATET\x02", b"LIPGATET\x03"]),
+    st.binary(max_size=60),
+)
 def test_a_trust_file_that_cannot_be_read_admits_nobody_and_erases_nothing(
     tmp_path_factory, magic, junk
 ):
