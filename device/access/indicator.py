@@ -18,6 +18,11 @@ class Indicator:
         self._cue_until = self._panel_until = -math.inf
         self._answer: Signal | None = None
 
+    @property
+    def playing_cue(self) -> bool:
+        """As of the last `update`."""
+        return self._cue_until > -math.inf
+
     def busy(self, now: float) -> bool:
         """Whether the last visitor is still being answered."""
         return now < max(self._cue_until, self._panel_until)
@@ -39,8 +44,10 @@ class Indicator:
         if self._answer and self._policy.phase is not Phase.SPEAKING:
             self.cue(now.monotonic, self._answer)
             self._answer = None
-        if now.monotonic >= self._cue_until and (signal := self._standing(now)) is not self.signal:
-            self.signal, self.since = signal, now.monotonic
+        if now.monotonic >= self._cue_until:
+            self._cue_until = -math.inf
+            if (signal := self._standing(now)) is not self.signal:
+                self.signal, self.since = signal, now.monotonic
 
     def levels(self, now: float) -> tuple[bool, bool]:
         """The light and the buzzer. While pictures may leave the door, the light always says so."""

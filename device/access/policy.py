@@ -87,6 +87,8 @@ class Policy:
         self._holds.renew(now, self.membership.in_open_hours(now.local))
         self.door.sense(now.monotonic, inputs)
         self._log.catch_up(now.monotonic)
+        if self.phase is Phase.EMPTY:
+            self._visits.absent(now.monotonic)
         self._expire_claim(now)
 
     def watch(

@@ -32,6 +32,7 @@ if TYPE_CHECKING:  # these take a while to import, and the exit button does not 
     from device.recognition.reading import Reading
 
 TICK = 0.02  # seconds
+REST_SECONDS = 0.1  # between full ticks, while the door is locked and nothing changes
 SAVE_SECONDS = 300.0  # between saves of counts that have only decayed
 CAPTURE_SECONDS = 2.0
 KEYS = frozenset("0123456789*#")
@@ -77,7 +78,8 @@ class Controller:
         self.matcher = DoorMatcher(self._gallery, self._named)
         """For the reader."""
         self._save_at = start.monotonic + SAVE_SECONDS
-        self._capture_until = -math.inf
+        self._rest_until = self._capture_until = -math.inf
+        self._shown = False, False
         self._captured: Card | None = None
         self._attempt_admitted = False
         self._stopped = False
@@ -194,6 +196,8 @@ class Controller:
     def see(self, reading: "Reading", age: float = 0.0) -> None:
         """Take what the reader made of a frame. Its verdict, if any, is `age` seconds old."""
         verdict, decision = reading.verdict, None
+        if reading.phase is self.phase is Phase.EMPTY and not (verdict or reading.aborted):
+            return
         with self._changing(quietly=not verdict) as now:
             policy = self._policy
             self._attempt_admitted &= reading.phase is Phase.SPEAKING
@@ -241,7 +245,11 @@ class Controller:
 
     def tick(self) -> None:
         """For one thread alone to call, every TICK."""
-        inputs = self._pins.inputs(self._clock.monotonic())
+        began = self._clock.monotonic()
+        inputs = self._pins.inputs(began)
+        if began < self._rest_until and self._at_rest(began, inputs):
+            return
+        self._rest_until = began + REST_SECONDS
         with self._changing() as now:
             if self._stopped:
                 return
@@ -280,6 +288,12 @@ class Controller:
         clock = self._clock
         unix = clock.unix() if clock.source else None
         return Instant(clock.monotonic(), unix, self._policy.membership.zone)
+
+    def _at_rest(self, now: float, inputs: Inputs) -> bool:
+        with self._mutex:
+            door, indicator = self._policy.door, self._indicator
+            timed = self._panel or door.unlocked_until is not None or indicator.playing_cue
+            return not timed and inputs == door.inputs and indicator.levels(now) == self._shown
 
     def _named(self) -> str | None:
         with self._mutex:
@@ -328,6 +342,7 @@ class Controller:
             # Our one light stands for its green, since panels keep red on at rest.
             light = wish.green if signal is Signal.IDLE else light
             buzzer = buzzer or wish.buzzer
+        self._shown = light, buzzer
         self._pins.show(light, buzzer)
 
     def _deliver(self) -> None:

@@ -105,6 +105,8 @@ def command(
 
 def _code() -> str:
     """Never an argument, which the shell's history would keep."""
+    if not (os.environ.get(CODE) or sys.stdin.isatty()):
+        raise click.UsageError(f"there is no terminal to ask for the code at; set {CODE}")
     digits = os.environ.get(CODE) or click.prompt("Keypad code", hide_input=True, err=True)
     if not (digits.isascii() and digits.isdigit() and len(digits) <= MAX_CODE_DIGITS):
         raise click.UsageError(f"a keypad code is up to {MAX_CODE_DIGITS} digits")
