@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
 from device.access.credentials import Card
 from device.access.events import Entry, Event
@@ -10,10 +10,38 @@ from device.access.orders import Order
 from device.access.roster import Roster
 from device.vision.phase import Phase, Problem
 
+if TYPE_CHECKING:
+    from device.vision.sighting import Sighting
+
 IDLE_SECONDS = 60
 """Recording ends after this long without a take."""
 ReadProfile = Callable[[bytes], bytes]
 """From a profile's name to its content. Raises a LipgateError if it is lost."""
+
+
+@dataclass(frozen=True, slots=True)
+class FaceView:
+    """Where a face is in the picture, and how well it shows."""
+
+    x: float
+    y: float
+    """The base of the nose, as shares of the frame's width and height."""
+    size: float
+    """The eye span, as a share of the width."""
+    eye_span: float
+    """In the frame's pixels."""
+    brightness: float
+
+    @classmethod
+    def of(cls, sighting: "Sighting", shape: Sequence[int]) -> "FaceView":
+        """`shape` is the frame's: height, then width."""
+        from device.vision.sighting import NOSE_BASE  # needs numpy, which the link does without
+
+        nose, span = complex(sighting.pose.place(NOSE_BASE)), float(sighting.eye_span)
+        height, width = shape[:2]
+        return cls(
+            nose.real / width, nose.imag / height, span / width, span, float(sighting.brightness)
+        )
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,6 +54,7 @@ class Glimpse:
     """A finished utterance, as `Utterance.to_bytes` gives it. Each is handed over once."""
     picture: bytes | None = None
     """The latest frame as JPEG, if it was asked for."""
+    face: FaceView | None = None
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,8 +1,9 @@
 """The running door, as the link sees it: `device.link.door.DoorServices`."""
 
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
+from typing import TYPE_CHECKING
 
 from device.access.credentials import Card
 from device.access.events import Entry, Event, Kind
@@ -14,10 +15,13 @@ from device.config import Config
 from device.hardware.clock import Clock
 from device.hardware.pins import Pins
 from device.integrations.mqtt import MqttLink
-from device.link.door import DoorReport, Glimpse, ReadProfile
+from device.link.door import DoorReport, FaceView, Glimpse, ReadProfile
 from device.runtime.controller import Controller
 from device.runtime.loop import FrameLoop
 from device.storage.journal import Journal
+
+if TYPE_CHECKING:
+    from device.vision.frame import Frame
 
 PICTURE_PIXELS = 480
 """The longer side of a live picture."""
@@ -103,8 +107,12 @@ class Administration:
         reading, take = self.loop.reading, self.loop.take
         if take is not None:
             self.loop.take = None
-        jpeg = self._picture() if picture else None
-        return Glimpse(reading.phase, reading.problem, take.to_bytes() if take else None, jpeg)
+        glimpse = Glimpse(reading.phase, reading.problem, take.to_bytes() if take else None)
+        # The loop keeps a frame only while the door signals that it is recording.
+        if not picture or (frame := self.loop.frame) is None:
+            return glimpse
+        face = FaceView.of(reading.sighting, frame.image.shape) if reading.sighting else None
+        return replace(glimpse, picture=_jpeg(frame), face=face)
 
     def capture_card(self) -> Card | None:
         return self.controller.capture_card()
@@ -112,15 +120,13 @@ class Administration:
     def signal_stick(self, succeeded: bool) -> None:
         self.controller.cue(Signal.DONE if succeeded else Signal.FAILED)
 
-    def _picture(self) -> bytes | None:
-        """The loop keeps a frame only while the door signals that it is recording."""
-        if (frame := self.loop.frame) is None:
-            return None
-        import cv2
 
-        scale = min(1, PICTURE_PIXELS / max(frame.image.shape[:2]))
-        image = cv2.resize(frame.image, None, fx=scale, fy=scale)
-        return cv2.imencode(".jpg", image, (cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY))[1].tobytes()
+def _jpeg(frame: "Frame") -> bytes:
+    import cv2
+
+    scale = min(1, PICTURE_PIXELS / max(frame.image.shape[:2]))
+    image = cv2.resize(frame.image, None, fx=scale, fy=scale)
+    return cv2.imencode(".jpg", image, (cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY))[1].tobytes()
 
 
 def _lock_line(status: DoorStatus) -> str:

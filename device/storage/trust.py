@@ -25,6 +25,7 @@ from device.storage.profile_files import ProfileFiles
 from device.storage.trust_files import Held, Trust, TrustFiles, hash_of
 from device.supervisor import describe
 
+PROFILES_AT_ONCE = 200
 Prepare = Callable[[Roster, ReadProfile], Callable[[], None]]
 
 
@@ -134,6 +135,8 @@ class Store:
         roster = replace(roster, members=members, removed=removed, door=door)
         if update.profiles:
             self._stage(update.profiles)
+        if not self.damage:
+            self._swap_profiles_ahead(before, roster, prepare)
         guarded = update.follows is not None
         holding = Held(roster.serial, update.edition, removed, barred, guarded, withheld)
         self._put_in_force(roster, holding, prepare)
@@ -219,6 +222,15 @@ class Store:
             except LipgateError as error:
                 raise LinkError(f"this is only a change, and {error}") from error
         return update
+
+    def _swap_profiles_ahead(self, before: Roster, after: Roster, prepare: Prepare) -> None:
+        """A few at a time, so that retraining everyone does not need the memory for two rosters."""
+        members, new = list(before.members), {each.id: each.profile for each in after.members}
+        changed = [n for n, each in enumerate(members) if new.get(each.id) != each.profile]
+        for end in range(PROFILES_AT_ONCE, len(changed), PROFILES_AT_ONCE):
+            for n in changed[end - PROFILES_AT_ONCE : end]:
+                members[n] = replace(members[n], profile=new.get(members[n].id, b""))
+            prepare(replace(before, members=tuple(members)), self.read_profile)()
 
     def _put_in_force(self, roster: Roster, holding: Held, prepare: Prepare) -> None:
         key = self.trust.key

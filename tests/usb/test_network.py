@@ -12,7 +12,7 @@ from device.access.events import Event, Kind
 from device.config import Config
 from device.link import network
 from device.link.channel import Channel, TcpPipe, tls_context
-from device.link.errors import Disconnected, LinkError
+from device.link.errors import LinkError
 from device.link.handover import hand_over
 from device.link.keys import PrivateKey, PublicKey
 from device.link.messages import Op
@@ -214,8 +214,7 @@ def test_many_handshakes_get_only_their_share_of_the_processor(online):
     began, used = time.monotonic(), time.clock_gettime(clock)
     for _ in range(60):
         with closing(Channel(TcpPipe(dial(door), at_door=False), context)) as talk:
-            with suppress(Disconnected):
-                talk.shake_hands()
+            talk.shake_hands()
     share = (time.clock_gettime(clock) - used) / (time.monotonic() - began)
     assert share < 1.5 * network.HANDSHAKE_SHARE  # a busy machine can only lower it
 

@@ -265,7 +265,9 @@ def test_by_network_orders_a_live_picture_and_a_removal_on_a_full_card(
     with connect(laptop.site, "front") as link:
         link.glimpse(aiming=True)
         rig.show(attempt, wait=False)
-        jpeg = rig.wait(lambda: link.glimpse(picture=True, aiming=True).picture)
+        seen = rig.wait(lambda: (each := link.glimpse(True, aiming=True)).face and each)
+        assert 0 < seen.face.x < 1 and 0 < seen.face.size < 1
+        jpeg = seen.picture
         assert max(cv2.imdecode(np.frombuffer(jpeg, np.uint8), cv2.IMREAD_COLOR).shape) <= 480
         rig.wait(lambda: link.glimpse(aiming=True) and rig.count("played"))
     rig.expect("record ended")

@@ -179,6 +179,18 @@ def test_a_new_site_key_shuts_out_the_old_on_a_full_card_too(tmp_path, monkeypat
         offer(store, roster(2, "ab"))
 
 
+def test_many_profiles_are_replaced_a_few_at_a_time(tmp_path, monkeypatch):
+    def prepare(roster, read_profile):
+        fresh = sum(read_profile(each.profile).startswith(b"new") for each in roster.members)
+        return lambda: steps.append(fresh)
+
+    monkeypatch.setattr("device.storage.trust.PROFILES_AT_ONCE", 2)
+    store, steps = provision(tmp_path, roster(1, "abcde"), SITE), []
+    retrained = tuple(Member(id, id, f"new {id}".encode()) for id in "abcde")
+    offer(store, Roster(2, members=retrained), prepare)
+    assert steps == [2, 4, 5]
+
+
 def test_a_damaged_profile_costs_one_user_and_only_with_its_spare(tmp_path):
     provision(tmp_path, roster(1, "ab"), SITE)
     original, spare = sorted(tmp_path.glob("profiles/*"))[:2]
