@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from device.errors import LipgateError
+from device.hardware.wiegand import NUMBER_BITS, with_parity
 
 
 class CardError(LipgateError):
@@ -29,10 +30,8 @@ class Format:
         if not 0 <= number < 2**self.number_bits:  # cut short, it would be someone else's card
             raise CardError(f"card {number} does not fit the {self.bits}-bit format")
         data = f"{facility:0{self.facility_bits}b}{number:0{self.number_bits}b}"
-        half = (len(data) + 1) // 2  # of an odd count, the middle bit is in both halves
-        even, odd = data[:half].count("1") % 2, 1 - data[-half:].count("1") % 2
-        padded = f"{even}{data}{odd}" + "0" * (-self.bits % 8)
+        padded = with_parity(data) + "0" * (-self.bits % 8)
         return int(padded, 2).to_bytes(len(padded) // 8)
 
 
-FORMATS = {form.bits: form for form in (Format(8, 16), Format(16, 16), Format(16, 19))}
+FORMATS = {bits: Format(bits - 2 - number, number) for bits, number in NUMBER_BITS.items()}
