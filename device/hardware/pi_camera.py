@@ -3,35 +3,30 @@
 from typing import Any
 
 from device.hardware.camera import TIMEOUT, CameraError, Frames
-from device.hardware.exposure import FaceExposure
+from device.hardware.exposure import FaceExposure, time_and_gain
 from device.hardware.settings import CameraSettings
 from device.vision.frame import Frame
+from device.vision.tone import Tone
 
 _METERING = {"spot": "Spot", "centre": "CentreWeighted", "matrix": "Matrix"}
 _LONGEST_MISSED = 1.02  # a mode whose limit is 29.97 fps will do for 30
 
 
 def pi_camera(settings: CameraSettings, exposure: FaceExposure) -> Frames:
-    try:
-        from picamera2 import Picamera2
-
-        camera = Picamera2()
-    except ImportError as error:
-        raise CameraError(f"{error}; apt install python3-picamera2") from error
-    except (IndexError, RuntimeError) as error:  # older releases raise the first for no camera
-        raise CameraError(f"none found, or it is in use ({error})") from error
+    camera, tone = _open()
     try:
         camera.configure(_configuration(camera, settings))
         camera.start()
-        stops = 0.0
+        offered, asked = camera.camera_controls, None
         while True:
-            if exposure.stops != stops:
-                stops = exposure.stops
-                camera.set_controls({"ExposureValue": settings.exposure_stops + stops})
+            wanted = exposure.wanted, settings.mains_hz or exposure.mains_hz
+            if wanted != asked:
+                camera.set_controls(_exposure_controls(*wanted, settings.fps, offered))
+                asked = wanted
             with camera.captured_request(wait=TIMEOUT) as request:
-                time = request.get_metadata()["SensorTimestamp"] / 1e9
-                image = request.make_array("main")
-            yield Frame(time, image)
+                metadata, image = request.get_metadata(), request.make_array("main")
+            exposure.current = metadata["ExposureTime"] / 1e6 * metadata["AnalogueGain"]
+            yield Frame(metadata["SensorTimestamp"] / 1e9, image, tone, exposure.current)
     except TimeoutError as error:  # all that a pulled cable gives is silence
         raise CameraError(f"no picture for {TIMEOUT:g} s") from error
     except RuntimeError as error:
@@ -39,6 +34,20 @@ def pi_camera(settings: CameraSettings, exposure: FaceExposure) -> Frames:
     finally:
         camera.cancel_all_and_flush()  # or stopping would wait behind the capture that timed out
         camera.close()
+
+
+def _open() -> tuple[Any, Tone]:
+    try:
+        from picamera2 import Picamera2
+
+        # Asked first, since Picamera2() leaks a descriptor each time that it finds no camera.
+        if not Picamera2.global_camera_info():
+            raise CameraError("none found")
+        return Picamera2(), Tone.PI_5 if Picamera2.platform.name == "PISP" else Tone.PI_4
+    except ImportError as error:
+        raise CameraError(f"{error}; apt install python3-picamera2") from error
+    except (IndexError, RuntimeError) as error:  # older releases raise the first for no camera
+        raise CameraError(f"none found, or it is in use ({error})") from error
 
 
 def _configuration(camera: Any, settings: CameraSettings) -> dict[str, Any]:
@@ -86,7 +95,22 @@ def _controls(offered: dict[str, Any], settings: CameraSettings) -> dict[str, An
         "AfMode": controls.AfModeEnum.Manual,  # a hunting lens would look like motion
         "LensPosition": 1 / settings.focus_metres,
     }
-    if settings.mains_hz:
-        wanted["AeFlickerMode"] = controls.AeFlickerModeEnum.Manual
-        wanted["AeFlickerPeriod"] = round(1e6 / (2 * settings.mains_hz))
+    return {name: value for name, value in wanted.items() if name in offered}
+
+
+def _exposure_controls(
+    exposure: float | None, mains_hz: int, fps: float, offered: dict[str, Any]
+) -> dict[str, Any]:
+    from libcamera import controls
+
+    microseconds, gain = 0, 0.0  # which hand each back to the camera's own metering
+    if exposure is not None:
+        seconds, gain = time_and_gain(exposure, 1 / fps, mains_hz, offered["AnalogueGain"][:2])
+        microseconds = max(round(1e6 * seconds), offered["ExposureTime"][0], 1)
+    wanted = {
+        "ExposureTime": microseconds,
+        "AnalogueGain": gain,
+        "AeFlickerMode": controls.AeFlickerModeEnum.Manual,  # libcamera has no automatic one
+        "AeFlickerPeriod": round(1e6 / (2 * mains_hz)),
+    }
     return {name: value for name, value in wanted.items() if name in offered}

@@ -14,15 +14,15 @@ from device.vision.sighting import Sighting
 from device.vision.tone import Tone
 
 _LEAD = 36  # frames before the speech that count as evidence
-_ENOUGH = 24  # frames; in fewer, too many patterns look alike
+_ENOUGH = 22  # frames; in fewer, too many patterns look alike
 _BRIEFEST = 1.1  # seconds to heed the cue, say the shortest password and pause
 _MEMORY = 1024  # frames
 
 _PROBE = 0.1  # duty added for the first flash
 _PROBE_SECONDS = 0.1
-_MIN_SWING = 0.04  # the pin takes whole per cents
+_COMFORT = 0.4  # the most that a flash should add to the light on the face
 _REVIEW_SECONDS = PERIOD[1]  # which always hold a rise or a fall
-_TOO_FAINT = 0.2  # of the wanted depth
+_TOO_FAINT = 0.2  # of _COMFORT
 
 
 class Challenge:
@@ -32,13 +32,10 @@ class Challenge:
     the camera, so it takes a few per cent.
     """
 
-    def __init__(self, now: float, glow: float, depth: float, rng: random.Random) -> None:
-        """`glow` is the duty that the lamp has had for a while, and to which the flashes add.
-
-        `depth` is the most that a flash should add to the light on the face, as a share of it.
-        """
+    def __init__(self, now: float, glow: float, least_swing: float, rng: random.Random) -> None:
+        """`glow` is the duty that the lamp has had for a while, and to which the flashes add."""
         self._started = self._reviewed = now
-        self._glow, self._depth = glow, depth
+        self._glow, self._least_swing = glow, least_swing
         self._swing: float | None = None
         """The duty that a full flash adds, once the first flash has been seen."""
         self._lights: list[float] = []
@@ -46,7 +43,7 @@ class Challenge:
         self._traces: dict[int, _Trace] = {}
 
     @property
-    def softened(self) -> bool:
+    def _softened(self) -> bool:
         return self._swing is not None and self._swing < 1 - self._glow
 
     def primed(self, track: int) -> bool:
@@ -55,7 +52,7 @@ class Challenge:
     def duty(self, nearest: Sighting) -> float:
         """What the lamp should show after this frame. Call it for every frame, the first too."""
         elapsed = nearest.time - self._started
-        if self._swing is None or self.softened:
+        if self._swing is None or self._softened:
             self._lights.append(light_on(nearest))
             self._scale(nearest.time)
         if self._swing is None:
@@ -74,10 +71,10 @@ class Challenge:
             swing, depth = _PROBE, max(lights) / lights[0] - 1
         else:
             swing, depth = self._swing, max(lights) / min(lights) - 1
-            if depth > _TOO_FAINT * self._depth or now - self._started < 2 * _REVIEW_SECONDS:
+            if depth > _TOO_FAINT * _COMFORT or now - self._started < 2 * _REVIEW_SECONDS:
                 return
-        wanted = swing * self._depth / max(depth, 1e-3)
-        self._swing = min(max(wanted, _MIN_SWING), 1 - self._glow)
+        wanted = swing * _COMFORT / max(depth, 1e-3)
+        self._swing = min(max(wanted, self._least_swing), 1 - self._glow)
 
     def note(self, faces: list[Sighting], duty: float) -> None:
         """Remember this frame's faces, and the duty that the lamp was really given after it."""

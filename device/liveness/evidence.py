@@ -15,6 +15,8 @@ from device.liveness.pattern import specimen
 
 RISK = 0.001
 _RIVALS = 16384  # frames
+_EDGES = 4  # that even the shortest attempt sees
+_OUTLIER = 2.0  # times the least of those
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,6 +36,9 @@ def match(seen: np.ndarray, weight: np.ndarray, levels: np.ndarray, interval: fl
     between frames.
     """
     delays = len(levels) - len(seen)
+    # A jump of the exposure, or a passing headlamp, must not outweigh all the flashes.
+    limit = _OUTLIER * np.sort(np.abs(seen))[-_EDGES]
+    seen = seen.clip(-limit, limit)
     # Auto-exposure drifts, which is a constant in the steps.
     signal = (weight * (seen - weight @ seen / weight.sum())).astype(np.float32)
     shown = np.diff(levels).astype(np.float32)

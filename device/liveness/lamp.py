@@ -16,17 +16,24 @@ _DARK = 45  # mean grey level of a scene in which the camera has run out of gain
 _DARK_CHECK = 0.5  # seconds
 _AFTERGLOW = 300  # seconds; the glow may itself be why the scene is no longer dark
 _BRIGHTEN = 0.5  # duty a second, for a face that is too dark
-_COMFORT = 0.4  # the most that a flash should add to the light on the face
+_LEAST_SWING = 0.04  # of the duty; the pin takes whole per cents
+_LEAST_JITTERY_SWING = 0.16  # software PWM wanders by 0.04 from frame to frame
+_EXPOSURE_JUMP = 0.2
 _MAX_GLOW = 0.7  # leaves room for flashes
 
 
 class Lamp:
-    def __init__(self, settings: LampSettings, seed: int | None = None) -> None:
-        """Only a simulation may give a `seed`: a door draws on the system's randomness."""
+    def __init__(self, settings: LampSettings, seed: int | None = None, jittery: bool = False) -> None:
+        """Only a simulation may give a `seed`: a door draws on the system's randomness.
+
+        A lamp on software PWM is `jittery`, and needs stronger flashes at night.
+        """
         self.duty = 0.0
         self._challenge: Challenge | None = None
         self._settings = settings
-        self._delay, self._depth = Delay(settings.max_delay), _COMFORT
+        self._delay = Delay(settings.max_delay)
+        self._least_swing = _LEAST_JITTERY_SWING if jittery else _LEAST_SWING
+        self._exposure = 1.0
         self._rng = random.SystemRandom() if seed is None else random.Random(seed)
         self._glow = self._time = 0.0
         self._rising = False
@@ -51,11 +58,14 @@ class Lamp:
         if now < self._time:  # a restarted camera may have a new clock
             self._changed = self._flashed = self._checked = self._dark = now
             self._challenge = None
-        if not challenged:
+        # What the first flash found out does not hold under another exposure.
+        jumped = abs(frame.exposure / self._exposure - 1) > _EXPOSURE_JUMP
+        self._exposure = frame.exposure
+        if jumped or not challenged:
             self._challenge = None
         elif self._challenge is None and now - self._changed >= FLASH_SPACING:
             # The first flash is measured against a lamp that has been steady.
-            self._challenge = Challenge(now, self.duty, self._depth, self._rng)
+            self._challenge = Challenge(now, self.duty, self._least_swing, self._rng)
         if self._challenge:
             self._show(self._challenge.duty(challenged[0]), now)
             self._challenge.note(challenged, self.duty)

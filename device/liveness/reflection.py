@@ -20,6 +20,9 @@ _Y, _X = np.mgrid[-1 : 1 : _ROWS * 1j, -1 : 1 : _COLUMNS * 1j].astype(np.float32
 _VEIL = np.ones_like(_X), _X, _Y
 _RIDGE = 1e-7 * np.eye(6, dtype=np.float32)
 _FITS = 3
+_WHITE = 250  # grey level
+_BURNT_OUT = 0.2  # the share of white pixels at which a cell no longer answers to light
+_MIN_CELLS = 50
 
 
 def light_on(sighting: Sighting) -> float:
@@ -39,10 +42,18 @@ class Steps:
     """(n,) Low where the face blinked or jerked."""
     face: np.ndarray
     """(rows, columns) The mean picture, whose own mean is 1."""
+    usable: np.ndarray
+    """(cells,) 1, or 0 where the face is burnt out."""
 
     @classmethod
-    def between(cls, regions: np.ndarray, tone: Tone) -> "Steps":
-        """From (n + 1, rows, columns) uint8 pictures of REGION."""
+    def between(cls, regions: np.ndarray, tone: Tone) -> "Steps | None":
+        """From (n + 1, rows, columns) uint8 pictures of REGION. None if they are mostly white."""
+        brightest = regions[regions.reshape(len(regions), -1)[:, ::7].sum(axis=1).argmax()]
+        white = (brightest >= _WHITE).astype(np.float32)
+        white = cv2.resize(white, (_COLUMNS, _ROWS), interpolation=cv2.INTER_AREA)
+        usable = (white < _BURNT_OUT).astype(np.float32).ravel()
+        if usable.sum() < _MIN_CELLS:
+            return None
         light = cv2.LUT(regions.reshape(-1, regions.shape[2]), tone.light)
         light = cv2.resize(light, (_COLUMNS, _ROWS * len(regions)), interpolation=cv2.INTER_AREA)
         light = light.reshape(len(regions), -1)
@@ -51,7 +62,7 @@ class Steps:
         face = (light / level).mean(axis=0).reshape(_CELLS)
 
         basis = np.stack([face, *np.gradient(face), *_VEIL]).reshape(6, -1)
-        trust = 1 / face.ravel()
+        trust = usable / face.ravel()
         for _ in range(_FITS):
             weighted = basis * (trust / trust.sum())
             fit = cells @ weighted.T @ np.linalg.inv(weighted @ basis.T + _RIDGE)
@@ -59,13 +70,13 @@ class Steps:
             misfit = errors @ trust
             # Eyes and creases are restless, and count for less the next time round.
             unrest = 1 / misfit @ errors
-            trust = 1 / (unrest + 0.1 * _middle(unrest))
-        return cls(cells, fit[:, 0], 1 / (misfit / _middle(misfit) + 0.25), face)
+            trust = usable / (unrest + 0.1 * _middle(unrest))
+        return cls(cells, fit[:, 0], 1 / (misfit / _middle(misfit) + 0.25), face, usable)
 
     @property
     def brightness(self) -> np.ndarray:
         """(n,) The whole change, over the whole face."""
-        return self.cells.mean(axis=1)
+        return self.cells @ self.usable / self.usable.sum()
 
     def detail_share(self, lamp: np.ndarray) -> float:
         """How much of the face's fine detail shows in its response to the lamp's (n,) steps.
@@ -77,7 +88,8 @@ class Steps:
         broad = cv2.blur(response, (3, 3))
         detail = self.face / cv2.blur(self.face, (3, 3)) - 1
         shows = np.abs(response - broad - broad * detail) < np.abs(response - broad)
-        return float((detail**2 * shows).sum() / ((detail**2).sum() + 1e-9))
+        votes = detail**2 * self.usable.reshape(_CELLS)
+        return float((votes * shows).sum() / (votes.sum() + 1e-9))
 
 
 def _middle(values: np.ndarray) -> np.float32:

@@ -13,4 +13,4 @@ class LampSettings:
     idle: Annotated[float, Range(0, 0.5)] = 0.1
     """Duty while nobody is there in the dark, so that an arriving face is seen."""
     max_delay: Annotated[int, Range(1, LONGEST_DELAY)] = 3
-    """The most frames that the camera takes to show a change of the lamp."""
+    """The door learns the camera's delay, and always looks at least this many frames late."""

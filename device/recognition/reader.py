@@ -38,6 +38,7 @@ class Reader:
         lamp: LampSettings | None = None,
         seed: int | None = None,
         executor: Executor | None = None,
+        jittery_lamp: bool = False,
     ) -> None:
         """With a `lamp`, nobody is granted who does not reflect it. `seed` is for simulations.
 
@@ -47,7 +48,7 @@ class Reader:
         self._executor = executor or InlineExecutor()
         self._tracker = FaceTracker(models)
         self._attention = Attention(self._tracker)
-        self._lamp = Lamp(lamp, seed) if lamp else None
+        self._lamp = Lamp(lamp, seed, jittery_lamp) if lamp else None
         self._gate = Gate()
         self._mode = Mode.JUDGE
         self._attempts: list[Attempt] = []

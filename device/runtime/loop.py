@@ -76,7 +76,7 @@ class FrameLoop:
         age = self._clock.monotonic() - began + reading.verdict_age
         controller.see(reading, age)
         face = reading.sighting
-        self.exposure.update(frame.time, reading.phase, face.brightness if face else None)
+        self.exposure.update(frame.time, reading.phase, face)
         if reading.take:
             self.take = reading.take
             controller.cue(Signal.DONE)

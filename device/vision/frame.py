@@ -14,3 +14,5 @@ class Frame:
     image: np.ndarray
     """(height, width, 3) uint8, upright, in OpenCV's B, G, R order."""
     tone: Tone = Tone.UNKNOWN
+    exposure: float = 1.0
+    """Seconds times gain, from a camera that tells."""

@@ -60,7 +60,8 @@ frames = camera()
 first, second = next(frames), next(frames)
 assert first.image.shape == (360, 640, 3) and (first.image == (0, 0, 200)).all()
 assert 0 < second.time - first.time < 2 and abs(time.monotonic() - second.time) < 2
-exposure.stops = 1.5
+assert (first.tone.name, exposure.current) == ("PI_5", 0.01)
+exposure.wanted = 0.05
 for _ in range(5):
     next(frames)
 (board / "silent").touch()
@@ -74,7 +75,8 @@ assert descriptors() <= before, (before, descriptors())
 """,
     )
     controls = (board.folder / "controls").read_text().splitlines()
-    assert {"Mode (2304, 1296)", "ExposureValue 1.5", "LensPosition 2.0"} <= set(controls)
+    assert {"Mode (2304, 1296)", "LensPosition 2.0", "AeFlickerPeriod 10000"} <= set(controls)
+    assert {"ExposureTime 20000", "AnalogueGain 2.5", "ExposureTimeMode 1"} <= set(controls)
 
 
 def test_a_pi_5_whose_drivers_come_late_finds_its_camera_and_one_that_goes_leaks_nothing(board):

@@ -13,7 +13,7 @@ from device.hardware.exposure import FaceExposure
 from device.hardware.settings import CameraSettings
 from device.runtime.backends import live_frames
 from device.vision.frame import Frame
-from device.vision.phase import Phase
+from device.vision.tone import Tone
 
 
 def first_frame(**settings):
@@ -29,7 +29,10 @@ def test_the_pi_camera_gives_bgr_with_the_sensors_time_and_its_whole_view(fake):
     assert before < frame.time < time.monotonic()
     assert camera.camera_config["sensor"] == {"output_size": (1640, 1232), "bit_depth": 10}
     controls = camera.camera_config["controls"]
-    assert (controls["AeMeteringMode"].name, controls["AeFlickerPeriod"]) == ("Spot", 8333)
+    assert (controls["AeMeteringMode"].name, controls["AeFlickerPeriod"]) == (
+        CameraSettings().metering.capitalize(),
+        8333,
+    )
     assert not camera.is_open
 
 
@@ -68,20 +71,23 @@ def test_a_failed_pi_camera_is_an_error_and_is_let_go(
     assert first_frame().image.any()
 
 
-def test_a_backlit_face_opens_the_exposure_but_never_during_an_attempt(fake):
+def test_the_pi_camera_is_set_by_hand_for_a_face_and_then_handed_back(fake):
     picamera2, exposure = fake("picamera2"), FaceExposure()
-    with closing(live_frames(CameraSettings(exposure_stops=0.5), exposure)) as frames:
+    with closing(live_frames(CameraSettings(), exposure)) as frames:
 
-        def stops_after(now, phase, brightness):
-            exposure.update(now, phase, brightness)
-            next(frames)
-            return picamera2.opened[0].camera_config["controls"]["ExposureValue"] - 0.5
+        def controls_for(wanted):
+            exposure.wanted = wanted
+            assert next(frames).tone is Tone.PI_4
+            controls = picamera2.opened[0].camera_config["controls"]
+            return controls["ExposureTime"], controls["AnalogueGain"], controls["AeFlickerPeriod"]
 
-        assert stops_after(0, Phase.SETTLING, 120) == stops_after(1, Phase.SPEAKING, 50) == 0
-        assert stops_after(2, Phase.UNFIT, 50) == pytest.approx(2.2)
-        assert stops_after(2.1, Phase.UNFIT, 50) == pytest.approx(2.2)
-        assert stops_after(3, Phase.UNFIT, 0) == stops_after(4, Phase.EMPTY, None) == 3
-        assert stops_after(9, Phase.EMPTY, None) == 0
+        assert controls_for(None) == (0, 0, 10_000)
+        assert exposure.current == 0.01
+        assert controls_for(0.002) == (2000, 1, 10_000)
+        assert controls_for(1e-9) == (75, 1, 10_000)
+        exposure.mains_hz = 60
+        assert controls_for(5.0) == (25_000, 10.67, 8333)
+        assert controls_for(None) == (0, 0, 8333)
 
 
 def test_a_missing_webcam_is_named(tmp_path):

@@ -6,6 +6,7 @@ The file that $FAKE_CAMERA names, if there is one, says "absent" or "silent".
 import contextlib
 import os
 import time
+from enum import Enum
 from pathlib import Path
 
 import numpy as np
@@ -27,7 +28,10 @@ CONTROLS = [
     "ExposureValue",
     "AeFlickerMode",
     "AeFlickerPeriod",
+    "ExposureTime",
+    "AnalogueGain",
 ]
+LIMITS = {"ExposureTime": (75, 11_766_829, None), "AnalogueGain": (1.0, 10.67, None)}
 opened = []
 
 
@@ -46,10 +50,16 @@ class CompletedRequest:
         return np.full((height, width, len(pixel)), pixel, np.uint8)
 
     def get_metadata(self):
-        return {"SensorTimestamp": self._time}
+        return {"SensorTimestamp": self._time, "ExposureTime": 10_000, "AnalogueGain": 1.0}
 
 
 class Picamera2:
+    platform = Enum("Platform", "VC4 PISP").VC4
+
+    @staticmethod
+    def global_camera_info():
+        return [] if _condition() == "absent" else [{"Model": "imx219", "Num": 0}]
+
     def __init__(self, camera_num=0):
         if _condition() == "absent":
             raise RuntimeError(f"No camera number {camera_num} found")
@@ -65,7 +75,7 @@ class Picamera2:
 
     @property
     def camera_controls(self):
-        return dict.fromkeys(CONTROLS)
+        return dict.fromkeys(CONTROLS) | LIMITS
 
     def create_video_configuration(self, main={}, raw={}, buffer_count=6, controls={}, sensor={}):  # noqa: B006
         main = {"format": "XBGR8888", "size": (1280, 720)} | main
