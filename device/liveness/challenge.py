@@ -15,6 +15,7 @@ from device.vision.tone import Tone
 
 _LEAD = 36  # frames before the speech that count as evidence
 _ENOUGH = 22  # frames; in fewer, too many patterns look alike
+_FEWEST = 3  # frames before the cue
 _BRIEFEST = 1.1  # seconds to heed the cue, say the shortest password and pause
 _MEMORY = 1024  # frames
 
@@ -34,7 +35,7 @@ class Challenge:
 
     def __init__(self, now: float, glow: float, least_swing: float, rng: random.Random) -> None:
         """`glow` is the duty that the lamp has had for a while, and to which the flashes add."""
-        self._started = self._reviewed = now
+        self._started = self._reviewed = self._begins = now
         self._glow, self._least_swing = glow, least_swing
         self._swing: float | None = None
         """The duty that a full flash adds, once the first flash has been seen."""
@@ -57,7 +58,7 @@ class Challenge:
             self._scale(nearest.time)
         if self._swing is None:
             return self._glow + _PROBE * (elapsed < _PROBE_SECONDS)
-        return self._glow + self._swing * self._pattern.level(elapsed - FLASH_SPACING)
+        return self._glow + self._swing * self._pattern.level(nearest.time - self._begins)
 
     def _scale(self, now: float) -> None:
         """The flash's peak is looked for, so the camera's delay need not be known.
@@ -68,7 +69,7 @@ class Challenge:
             return
         lights, self._lights, self._reviewed = self._lights, [], now
         if self._swing is None:
-            swing, depth = _PROBE, max(lights) / lights[0] - 1
+            swing, depth, self._begins = _PROBE, max(lights) / lights[0] - 1, now
         else:
             swing, depth = self._swing, max(lights) / min(lights) - 1
             if depth > _TOO_FAINT * _COMFORT or now - self._started < 2 * _REVIEW_SECONDS:
@@ -81,11 +82,12 @@ class Challenge:
         level = None if self._swing is None else min((duty - self._glow) / self._swing, 1)
         self._traces = {face.track: self._traces.get(face.track) or _Trace() for face in faces}
         for face in faces:
-            self._traces[face.track].note(face, level)
+            self._traces[face.track].note(face, face.time - self._begins, level)
 
     def response(self, track: int, start: float, end: float, delay: Delay) -> Response:
         """Judge a face's frames so far, for speech between these stream times."""
         trace = self._traces.get(track) or _Trace()
+        start, end = start - self._begins, end - self._begins
         before = sum(moment.time < start for moment in trace.moments)
         return assess(list(trace.moments), max(before - _LEAD, 0), (start, end), trace.tone, delay)
 
@@ -99,13 +101,13 @@ class _Trace:
     @property
     def primed(self) -> bool:
         count = len(self.moments)
-        if count < 2:
+        if count < _FEWEST:
             return False
         span = self.moments[-1].time - self.moments[0].time
         return (count - 1) * (span + _BRIEFEST) >= _ENOUGH * span
 
-    def note(self, face: Sighting, level: float | None) -> None:
-        dropped = self._drops.dropped_before(face.time)
+    def note(self, face: Sighting, now: float, level: float | None) -> None:
+        dropped = self._drops.dropped_before(now)
         if level is None:
             return
         region, self.tone = face.face[REGION], face.tone
@@ -113,6 +115,6 @@ class _Trace:
             last = self.moments[-1]
             for share in ((index + 1) / (dropped + 1) for index in range(dropped)):
                 blend = cv2.addWeighted(last.region, 1 - share, region, share, 0)
-                time = last.time + share * (face.time - last.time)
+                time = last.time + share * (now - last.time)
                 self.moments.append(Moment(time, blend, last.level))
-        self.moments.append(Moment(face.time, region, level, seen=True))
+        self.moments.append(Moment(now, region, level, seen=True))

@@ -1,20 +1,18 @@
 """Did this face reflect this pattern? A randomisation test, which needs no model of the noise.
 
-The pattern that was shown competes with thousands that might have been. A recording was made
-before the pattern was drawn, so whatever it holds, even an earlier pattern, the shown one is
-just one more of the crowd, and comes in the best RISK of them with probability RISK.
+The pattern that was shown competes with thousands that might have been, drawn in the same way
+from the same start. A recording was made before the pattern was drawn, so whatever it holds, even
+an earlier pattern played in step, the shown one is just one more of the crowd, and comes in the
+best RISK of them with probability RISK.
 """
 
 from dataclasses import dataclass
-from functools import lru_cache
 
-import cv2
 import numpy as np
 
-from device.liveness.pattern import specimen
+from device.liveness.pattern import RIVALS, rival_steps
 
 RISK = 0.001
-_RIVALS = 16384  # frames
 _EDGES = 4  # that even the shortest attempt sees
 _OUTLIER = 2.0  # times the least of those
 
@@ -22,56 +20,60 @@ _OUTLIER = 2.0  # times the least of those
 @dataclass(frozen=True, slots=True)
 class Match:
     chance: float
-    """The share of rival patterns that fit at least as well."""
+    """The share of patterns that fit at least as well."""
     delay: float
     """In frames."""
     lamp: np.ndarray
     """(n,) The pattern's steps, delayed by that."""
 
 
-def match(seen: np.ndarray, weight: np.ndarray, levels: np.ndarray, interval: float) -> Match:
-    """Hold (n,) steps of light against the pattern's (n + d,) levels, at delays of 1 to d frames.
+class Lineup:
+    """The shown pattern and its rivals, over n steps of light, at each delay by half frames."""
 
-    The last level is the one that was set just before the last frame; `interval` is the seconds
-    between frames.
-    """
-    delays = len(levels) - len(seen)
-    # A jump of the exposure, or a passing headlamp, must not outweigh all the flashes.
-    limit = _OUTLIER * np.sort(np.abs(seen))[-_EDGES]
-    seen = seen.clip(-limit, limit)
-    # Auto-exposure drifts, which is a constant in the steps.
-    signal = (weight * (seen - weight @ seen / weight.sum())).astype(np.float32)
-    shown = np.diff(levels).astype(np.float32)
-    own = _fits(_moments(shown), signal, weight)
-    best = int(own.argmax())
-    # Every stretch of one long pattern is a rival, and has the same choice of delays.
-    better = _fits(_rivals(round(interval, 3)), signal, weight) >= own[best]
-    rivals = np.count_nonzero(cv2.dilate(better.view(np.uint8)[None], np.ones((1, len(own)), "u1")))
-    early, late = shown[best // 2 :][: len(seen)], shown[(best + 1) // 2 :][: len(seen)]
-    return Match(int(rivals) / len(better), delays - best / 2, (early + late) / 2)
+    def __init__(
+        self, levels: np.ndarray, start: float, interval: float, weight: np.ndarray, longest: int
+    ) -> None:
+        """`levels` were set after frames `interval` seconds apart, from `start` in the pattern.
+
+        The last was set just before the last frame. There are up to n + `longest` of them, which
+        is the longest delay in frames; before them the lamp is taken to have been steady.
+        """
+        self._weight, self._longest = weight, longest
+        shown = np.diff(levels).astype(np.float32)
+        self._steady = len(weight) + longest - 1 - len(shown)
+        self._shown = np.pad(shown, (self._steady, 0))
+        self._steps = np.column_stack([shown, rival_steps(start, interval, len(shown))])
+        weights = self._at_each_delay(weight)
+        energy = weights @ self._steps**2 + np.float32(1e-3)
+        overlap = weights[:-1, :-1] @ (self._steps[1:] * self._steps[:-1])
+        self._norms = np.sqrt(_by_halves(energy, 2 * overlap))
+
+    def match(self, seen: np.ndarray, delays: range) -> Match:
+        """Hold (n,) steps of light against every pattern, at these delays in frames."""
+        # A jump of the exposure, or a passing headlamp, must not outweigh all the flashes.
+        limit = _OUTLIER * np.sort(np.abs(seen))[-_EDGES]
+        seen, weight = seen.clip(-limit, limit), self._weight
+        # Auto-exposure drifts, which is a constant in the steps.
+        signal = weight * (seen - weight @ seen / weight.sum())
+        first = 2 * max(self._longest - delays[-1], 0)
+        tried = np.s_[first : 2 * (self._longest - delays[0]) + 1]
+        fits = _by_halves(self._at_each_delay(signal) @ self._steps)[tried] / self._norms[tried]
+        best = fits.max(axis=0)
+        place = first + int(fits[:, 0].argmax())
+        early, late = (self._shown[half // 2 :][: len(seen)] for half in (place, place + 1))
+        chance = int(np.count_nonzero(best >= best[0])) / (RIVALS + 1)
+        return Match(chance, self._longest - place / 2, (early + late) / 2)
+
+    def _at_each_delay(self, series: np.ndarray) -> np.ndarray:
+        """(longest, steps): the series laid along the patterns' steps, the longest delay first."""
+        laid = np.zeros((self._longest, len(self._shown)), np.float32)
+        for offset, row in enumerate(laid):
+            row[offset : offset + len(series)] = series
+        return laid[:, self._steady :]
 
 
-@lru_cache(maxsize=16)
-def _rivals(interval: float) -> np.ndarray:
-    return _moments(np.diff(specimen(interval, _RIVALS)))
-
-
-def _moments(steps: np.ndarray) -> np.ndarray:
-    """(3, n): each step, its square, and its product with the next."""
-    return np.stack([steps, steps**2, steps * np.append(steps[1:], steps[-1])])
-
-
-def _fits(moments: np.ndarray, signal: np.ndarray, weight: np.ndarray) -> np.ndarray:
-    """The weighted correlation at every offset into a pattern's steps, by half frames."""
-    product, energy = _slide(moments[0], signal), _slide(moments[1], weight) + 1e-3
-    overlap = _slide(moments[2], weight)[:-1]
-    fits = np.empty(2 * len(product) - 1, np.float32)
-    fits[::2] = product / np.sqrt(energy)
-    fits[1::2] = (product[1:] + product[:-1]) / np.sqrt(energy[1:] + energy[:-1] + 2 * overlap)
-    return fits
-
-
-def _slide(series: np.ndarray, kernel: np.ndarray) -> np.ndarray:
-    """np.correlate, six times as fast."""
-    sums = cv2.filter2D(series[None], -1, kernel[None], anchor=(0, 0))
-    return sums[0, : len(series) - len(kernel) + 1]
+def _by_halves(whole: np.ndarray, cross: np.ndarray | float = 0.0) -> np.ndarray:
+    """Rows for whole delays, with the sum of each neighbouring two, and `cross`, between them."""
+    both = np.empty((2 * len(whole) - 1, whole.shape[1]), np.float32)
+    both[::2], both[1::2] = whole, whole[1:] + whole[:-1] + cross
+    return both

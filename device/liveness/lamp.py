@@ -17,13 +17,15 @@ _DARK_CHECK = 0.5  # seconds
 _AFTERGLOW = 300  # seconds; the glow may itself be why the scene is no longer dark
 _BRIGHTEN = 0.5  # duty a second, for a face that is too dark
 _LEAST_SWING = 0.04  # of the duty; the pin takes whole per cents
-_LEAST_JITTERY_SWING = 0.16  # software PWM wanders by 0.04 from frame to frame
+_LEAST_JITTERY_SWING = 0.2  # software PWM wanders by 0.04 from frame to frame
 _EXPOSURE_JUMP = 0.2
 _MAX_GLOW = 0.7  # leaves room for flashes
 
 
 class Lamp:
-    def __init__(self, settings: LampSettings, seed: int | None = None, jittery: bool = False) -> None:
+    def __init__(
+        self, settings: LampSettings, seed: int | None = None, jittery: bool = False
+    ) -> None:
         """Only a simulation may give a `seed`: a door draws on the system's randomness.
 
         A lamp on software PWM is `jittery`, and needs stronger flashes at night.
@@ -31,7 +33,7 @@ class Lamp:
         self.duty = 0.0
         self._challenge: Challenge | None = None
         self._settings = settings
-        self._delay = Delay(settings.max_delay)
+        self.delay = Delay(settings.max_delay)
         self._least_swing = _LEAST_JITTERY_SWING if jittery else _LEAST_SWING
         self._exposure = 1.0
         self._rng = random.SystemRandom() if seed is None else random.Random(seed)
@@ -47,9 +49,9 @@ class Lamp:
         """How a face has answered the pattern, for speech between these stream times."""
         if self._challenge is None:
             return Response(Liveness.UNSEEN)
-        response = self._challenge.response(track, start, end, self._delay)
+        response = self._challenge.response(track, start, end, self.delay)
         if response.outcome is Liveness.LIVE:
-            self._delay.learn(response.delay)
+            self.delay.learn(response.delay)
         return response
 
     def update(self, frame: Frame, nearest: Sighting | None, challenged: list[Sighting]) -> float:

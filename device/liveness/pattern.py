@@ -1,6 +1,5 @@
 """The lamp's pattern: flashes of random period, length and height."""
 
-import itertools
 import random
 from collections.abc import Iterator
 from functools import cache
@@ -11,16 +10,40 @@ FLASH_SPACING = 0.335  # seconds at least, so that no second holds more than thr
 PERIOD = (0.36, 0.52)  # seconds from one flash to the next
 LIT_SHARE = (0.12, 0.88)  # of the period
 HEIGHT = (0.8, 1.0)  # a wider range is harder to guess, but harder to see
+_DARK_START = 0.2  # seconds at most
+
+RIVALS = 4096
+_RIVAL_FLASHES = 56  # outlast the longest attempt, after _MEMORY
+_MEMORY = 4.0  # seconds after which a pattern shows little of when it began
+_BATCH = 16
+
+
+def _flashes(chances: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Rise times, fall times and heights, from (3, 1 + flashes, ...) uniform numbers.
+
+    The first of each is for the dark start.
+    """
+    period, lit, height = (
+        low + (high - low) * chance
+        for chance, (low, high) in zip(chances, (PERIOD, LIT_SHARE, HEIGHT), strict=True)
+    )
+    period[0] = _DARK_START * chances[0, 0]
+    rises = np.cumsum(period, axis=0)[:-1]
+    return rises, rises + (period * lit)[1:], height[1:]
 
 
 def _edges(rng: random.Random) -> Iterator[tuple[float, float]]:
-    """Endless (seconds since the start, new level from 0 to 1), starting dark."""
-    time = rng.random() * rng.uniform(*PERIOD)
+    """Endless (seconds since the start, new level from 0 to 1)."""
+    start = None
     while True:
-        period = rng.uniform(*PERIOD)
-        yield time, rng.uniform(*HEIGHT)
-        yield time + period * rng.uniform(*LIT_SHARE), 0.0
-        time += period
+        chances = np.array([rng.random() for _ in range(3 * _BATCH)]).reshape(3, _BATCH)
+        rises, falls, heights = _flashes(chances)
+        if start is not None:  # a later batch begins where the last one's final flash would have
+            rises, falls = rises - rises[0] + start, falls - rises[0] + start
+        for rise, fall, height in np.column_stack([rises, falls, heights])[:-1].tolist():
+            yield rise, height
+            yield fall, 0.0
+        start = rises[-1]
 
 
 class Pattern:
@@ -36,12 +59,23 @@ class Pattern:
 
 
 @cache
-def _specimen() -> np.ndarray:
-    return np.array(list(itertools.islice(_edges(random.Random(0)), 4000))).T
+def _rivals() -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    shape = 3, 1 + _RIVAL_FLASHES, RIVALS
+    return _flashes(np.random.default_rng(0).random(shape, np.float32))
 
 
-def specimen(interval: float, frames: int) -> np.ndarray:
-    """(frames,) float32 levels of one long pattern that was never shown, and need be no secret."""
-    times, levels = _specimen()
-    moments = np.arange(frames) * interval % times[-1]
-    return levels[np.searchsorted(times, moments) - 1].astype(np.float32)
+def rival_steps(start: float, interval: float, count: int) -> np.ndarray:
+    """(count, RIVALS) float32 changes of level, in patterns that were never shown.
+
+    They are between frames `interval` seconds apart, from `start` seconds into the pattern.
+    """
+    start = min(start, _MEMORY)
+    rises, falls, heights = _rivals()
+    within = np.s_[
+        max(int(start / PERIOD[1]) - 2, 0) : int((start + count * interval) / PERIOD[0]) + 1
+    ]
+    steps = np.zeros((count + 2) * RIVALS, np.float32)  # with a row at each end for edges outside
+    for times, sign in (rises, 1), (falls, -1):
+        rows = np.ceil((times[within] - start) / interval).clip(0, count + 1).astype(np.intp)
+        steps[rows * RIVALS + np.arange(RIVALS)] += sign * heights[within]
+    return steps.reshape(-1, RIVALS)[1:-1]

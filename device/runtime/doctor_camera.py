@@ -55,7 +55,7 @@ def look(
     while frame.time - start.time < WATCH_SECONDS:
         frame = next(frames)
         seen.append(face := tracker.update(frame))
-        exposure.update(frame.time, Phase.SETTLING, face.brightness if face else None)
+        exposure.update(frame.time, Phase.SETTLING, face)
     fps = len(seen) / (frame.time - start.time)
     remedy = _REMEDIES[Problem.SLOW_CAMERA] if fps < MIN_FPS else None
     findings.append(Finding("frame rate", f"{fps:.0f} a second", remedy))

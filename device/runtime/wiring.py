@@ -59,5 +59,10 @@ class Wiring:
         from device.recognition.reader import Reader
 
         self.loop.reader = Reader(
-            models, self.controller.matcher, self._config.fitted_lamp, seed=seed, executor=executor
+            models,
+            self.controller.matcher,
+            self._config.fitted_lamp,
+            seed=seed,
+            executor=executor,
+            jittery_lamp=not self._pins.has_hardware_pwm,
         )

@@ -9,10 +9,10 @@ import numpy as np
 from device.liveness.dropped_frames import DropCounter
 from device.vision.tone import PI_CURVES, PI_LIGHT, Tone
 
-CAMERAS = "Pi 4", "Pi 5", "power law", "sRGB", "Rec. 709"
+CAMERAS = "Pi 4", "Pi 5", "power law", "sRGB", "Rec. 709", "S-curve"
 LEVELS = 4096
 """The length of `CameraModel.curve`."""
-_SHARES = 0.3, 0.3, 0.2, 0.1, 0.1
+_SHARES = 0.3, 0.3, 0.1, 0.1, 0.1, 0.1
 _GAMMA = 1.9, 2.4
 _NOISE = 0.7, 2.5  # grey levels
 _DELAY = 1.5, 4.5  # frames, for the middle row
@@ -92,6 +92,8 @@ def _curve(kind: str, gamma: float) -> np.ndarray:
     match kind:
         case "Pi 4" | "Pi 5":
             grey = np.interp(light, PI_LIGHT, PI_CURVES[Tone.PI_4 if kind == "Pi 4" else Tone.PI_5])
+        case "S-curve":  # a webcam that flattens its highlights, but not as either Pi does
+            grey = (1.35 * light / (light + 0.35)) ** 0.8
         case "sRGB":
             grey = np.where(light < 0.0031308, 12.92 * light, 1.055 * light ** (1 / 2.4) - 0.055)
         case "Rec. 709":

@@ -119,7 +119,9 @@ class LightModel:
             return np.exp(-((across - x) ** 2 + (down - y) ** 2) / (2 * width**2))
 
         # Like the scatter of finger marks, which gives glare a texture of its own.
-        glare = rng.uniform(*_VEIL) * np.exp(cv2.resize(rng.normal(0, 0.15, (24, 32)), _FIELD[::-1]))
+        glare = rng.uniform(*_VEIL) * np.exp(
+            cv2.resize(rng.normal(0, 0.15, (24, 32)), _FIELD[::-1])
+        )
         glare += rng.uniform(*_HOT_SPOT) * spot(0.6, rng.uniform(0.08, 0.5))
         # A dark face may be a dark picture on the screen, which leaves the glare as it was.
         glare *= self._face * max(1 / self._gain, 1) ** rng.random()

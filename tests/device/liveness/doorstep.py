@@ -23,11 +23,11 @@ def sighting(time, light=SKIN, track=1, problem=None):
     return Sighting(time, track, face, face, Pose(0j, 1), None, face.mean(), problem)
 
 
-def stand(light, seconds=1.8, seed=0, fps=25, delay=2, settings=None, dropped=0):
+def stand(light, seconds=1.8, seed=0, fps=25, delay=2, lamp=None, dropped=0, start=0):
     """Show a lamp the linear `light(time, duty)`. Returns the lamp and the duties that it set."""
-    lamp, duties = Lamp(settings or LampSettings(), seed), [0.0] * delay
+    lamp, duties = lamp or Lamp(LampSettings(), seed), [0.0] * delay
     drops = random.Random(seed)
-    for time in np.arange(0, seconds, 1 / fps).tolist():
+    for time in np.arange(start, start + seconds, 1 / fps).tolist():
         if drops.random() < dropped:
             duties.append(lamp.duty)
             continue

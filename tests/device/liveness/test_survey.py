@@ -25,7 +25,7 @@ def survey(models, light, images=None, extra_delay=0):
 
 @pytest.mark.parametrize(("strength", "enough"), [(0.1, True), (0.01, False)])
 def test_it_measures_the_lamp(models, strength, enough):
-    seen, remedy = survey(models, LightModel(0, strength=strength))
+    seen, remedy = survey(models, LightModel(0, strength=strength, camera="power law", delay=2))
     assert float(re.search(r"([\d.]+)%", seen)[1]) == pytest.approx(100 * strength, rel=0.25)
     assert remedy is None if enough else "shade" in remedy
 
@@ -34,8 +34,9 @@ def test_a_dead_lamp(models):
     assert "wiring" in survey(models, LightModel(0, strength=0))[1]
 
 
-def test_a_slow_camera(models):
-    assert "lamp.max_delay" in survey(models, LightModel(0, strength=0.1), extra_delay=3)[1]
+def test_a_late_camera_needs_no_setting(models):
+    seen, remedy = survey(models, LightModel(0, strength=0.1, delay=3), extra_delay=3)
+    assert (seen.endswith("6 frames late"), remedy) == (True, None)
 
 
 def test_nobody_there(models):

@@ -66,7 +66,7 @@ def test_a_live_face_is_granted_in_about_half_a_second(models, strength, phrase)
 
 @pytest.mark.parametrize("replay", [False, True])
 def test_a_screen_is_a_failure_and_is_answered_like_a_wrong_password(models, replay):
-    light = LightModel(2, screen=True, strength=0.15, replay=replay)
+    light = LightModel(2, screen=True, strength=0.1, replay=replay, camera="Pi 4")
     screen = play(models, Answers(RIGHT), light=light)
     wrong = play(models, Answers(WRONG), light=LightModel(2))
     assert verdicts(screen) == [Verdict(Liveness.SCREEN)]
