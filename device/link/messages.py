@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from enum import IntEnum
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import msgspec
 
@@ -205,7 +205,7 @@ def dump(record: object) -> bytes:
 
 
 def load(kind: type[T], data: Buffer) -> T:
-    return _message(kind).load(data)
+    return _message(cast(Any, kind)).load(data)
 
 
 def request_for(op: Op, argument: object = None) -> bytes:

@@ -16,6 +16,7 @@ from device.hardware.clock import Clock
 from device.hardware.pins import Pins
 from device.integrations.mqtt import MqttLink
 from device.link.door import DoorReport, FaceView, Glimpse, ReadProfile
+from device.link.errors import LinkError
 from device.runtime.controller import Controller
 from device.runtime.loop import FrameLoop
 from device.storage.journal import Journal
@@ -115,6 +116,8 @@ class Administration:
         return replace(glimpse, picture=_jpeg(frame), face=face)
 
     def capture_card(self) -> Card | None:
+        if not self.config.pins.wiegand_d0:
+            raise LinkError("the door has no card reader; see `wiegand_d0` in its configuration")
         return self.controller.capture_card()
 
     def signal_stick(self, succeeded: bool) -> None:

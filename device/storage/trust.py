@@ -187,8 +187,7 @@ class Store:
                 self._erase_unused_profiles()
             return
         if self._unwritten:
-            with suppress(OSError):
-                self._files.clear_withheld()
+            self._files.clear_withheld()
         self.unsaved = self._unwritten = None
         self.tidy()
 

@@ -133,7 +133,8 @@ class TrustFiles:
 
     def clear_withheld(self) -> None:
         for path in list(self.folder.glob("withheld-*")):
-            path.unlink()
+            with suppress(OSError):
+                path.unlink()
 
     def _copies(self, name: str) -> tuple[Path, Path]:
         return self.folder / name, self.folder / f"{name}.spare"

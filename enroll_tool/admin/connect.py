@@ -1,8 +1,8 @@
-"""Reaching doors: by the cable if a port is given or they have no address, else by the network."""
+"""Reaching doors, by the network where they have an address, and by the cable."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass, field
 from typing import Generic, TypeVar
 
@@ -16,6 +16,7 @@ from enroll_tool.usb.network import Network
 
 T = TypeVar("T")
 MAX_AT_ONCE = 64
+_NO_ROUTE = "it is not on the cable, and has no network address"
 
 
 @dataclass(slots=True)
@@ -34,9 +35,15 @@ def connect(site: Site, name: str | None = None, port: str | None = None) -> Ite
         if len(site.doors) > 1:
             raise SiteError("no door is on the cable, so name one")
         door = site.doors[0]
-    link = Network(site, door) if door and door.address and not port else cable.Cable(site, port)
-    with _opened(site, link, name):
-        yield link
+    with ExitStack() as stack:
+        link = None
+        if door and door.address and not port:
+            try:
+                link = stack.enter_context(_opened(site, Network(site, door), name))
+            except LinkError:
+                if not cable.plugged_in():
+                    raise
+        yield link or stack.enter_context(_opened(site, cable.Cable(site, port), name))
 
 
 @contextmanager
@@ -51,9 +58,9 @@ def connect_all(
     wanted = [site.door(name) for name in names] or site.doors
     links: Answers[Connection] = Answers()
     networked = [door for door in wanted if door.address and not (port and len(names) == 1)]
-    no_route = "it is not on the cable, and has no network address"
+    no_route = _NO_ROUTE
     with ExitStack() as stack:
-        if port or not networked or (len(networked) < len(wanted) and cable.plugged_in()):
+        if port or not networked or cable.plugged_in():
             try:
                 only = names[0] if len(names) == 1 else None
                 link = stack.enter_context(_opened(site, cable.Cable(site, port), only))
@@ -63,6 +70,8 @@ def connect_all(
                 if not networked:
                     raise
                 no_route = str(error)
+                if not names:
+                    site.notify(f"Going on without the cable: {error}.")
         for door in wanted:
             if door.name not in links.given and door.address:
                 links.given[door.name] = link = Network(site, door)
@@ -70,6 +79,28 @@ def connect_all(
             elif door.name not in links.given and names:
                 links.failed[door.name] = no_route
         yield links
+
+
+def ask_all(
+    site: Site, names: Sequence[str], port: str | None, question: Callable[[Connection], T]
+) -> Answers[T]:
+    """Those on the network first, so that a slow cable delays none of them."""
+    with ExitStack() as stack:
+        doors = (door for door in map(site.door, names) if door.address)
+        links = [stack.enter_context(closing(Network(site, door))) for door in doors]
+        answers = ask_each(links, question)
+    why = _NO_ROUTE
+    if answers.given.keys() < set(names) and (port or not links or cable.plugged_in()):
+        try:
+            with _opened(site, cable.Cable(site, port), None) as link:
+                if link.name in names and link.name not in answers.given:
+                    on_cable = ask_each([link], question)
+                    answers.given |= on_cable.given
+                    answers.failed |= on_cable.failed
+        except LinkError as error:
+            why = str(error)
+    rest = (name for name in names if name not in answers.given)
+    return Answers(answers.given, {name: answers.failed.get(name, why) for name in rest})
 
 
 def ask_each(links: Iterable[Connection], question: Callable[[Connection], T]) -> Answers[T]:

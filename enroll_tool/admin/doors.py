@@ -17,7 +17,7 @@ from device.link.errors import LinkError
 from device.link.messages import Checkup, Op, Status
 from device.release import RELEASE
 from enroll_tool.admin.changes import KEEP, Keep
-from enroll_tool.admin.connect import ask_each, connect, connect_all
+from enroll_tool.admin.connect import ask_all, connect
 from enroll_tool.site.errors import SiteError
 from enroll_tool.site.index import User
 from enroll_tool.site.paired_door import PairedDoor
@@ -107,8 +107,9 @@ def status(site: Site, name: str | None = None, port: str | None = None) -> Door
     with connect(site, name, port) as link:
         answer = link.ask(Status, Op.STATUS)
         held = link.ask(Roster, Op.ROSTER)
+    asked = site.door(link.name)
     with site.edit():
-        standing.note_status(site, door := site.door(link.name), answer, held, live=True)
+        standing.note_status(site, door := site.door(link.name), answer, held, asked)
     report = answer.report
     stopped = report.suspended | {each.id for each in held.members if each.rules.suspended}
     ids = (
@@ -186,11 +187,9 @@ def order_all(
     if not site.doors:
         raise SiteError("the site has no doors; see `lipgate doors pair --help`")
     names = [door.name for door in map(site.door, names)] or [door.name for door in site.doors]
-    with connect_all(site, names, port) as links:
-        answers = ask_each(links.given.values(), lambda link: link.order(order))
-    failed = links.failed | answers.failed
-    _note_order(site, order, answers.given, failed)
-    return {name: failed.get(name) for name in names}
+    answers = ask_all(site, names, port, lambda link: link.order(order))
+    _note_order(site, order, answers.given, answers.failed)
+    return {name: answers.failed.get(name) for name in names}
 
 
 def hold_end(site: Site, text: str, now: float | None = None) -> float:
@@ -225,14 +224,14 @@ def read_card(site: Site, door: str | None, port: str | None = None, seconds: fl
 
 def _note_order(site: Site, order: Order, done: dict[str, Status], failed: dict[str, str]) -> None:
     """An order stands even if the site cannot be written, and the door logs it too."""
-    zone = zone_named(site.index.time_zone)
+    zone, asked = zone_named(site.index.time_zone), site.index.doors
     until = (
         f"until {datetime.fromtimestamp(order.until, zone):%Y-%m-%d %H:%M}" if order.until else ""
     )
     try:
         with site.edit():
             for name, answer in done.items():
-                standing.note_status(site, site.door(name), answer, live=True)
+                standing.note_status(site, site.door(name), answer, None, asked[name])
                 site.record(order.action.value, door=name, detail=until)
             for name, why in failed.items():
                 site.record(order.action.value, door=name, detail=f"not confirmed: {why}")

@@ -82,9 +82,10 @@ def push(site: Site, links: Collection[Connection], logs: bool = True) -> list[N
 
     _mend_profiles(site, news)
     surveyed, sealed = ask_each(links, survey), {}
+    asked = site.index.doors
     with site.edit():
         for name, (status, roster) in surveyed.given.items():
-            standing.note_status(site, site.door(name), status, roster, live=True)
+            standing.note_status(site, site.door(name), status, roster, asked[name])
         for name in surveyed.given:  # after all of them, since any door may bar a user
             if (door := site.door(name)).foreign:
                 surveyed.failed[name] = standing.FOREIGN
@@ -93,9 +94,10 @@ def push(site: Site, links: Collection[Connection], logs: bool = True) -> list[N
     sent = ask_each(remaining(surveyed), lambda link: transfer.send(site, link, sealed[link.name]))
     reached = remaining(sent)
     fetched = _fetch(site, reached if logs else [])
+    asked = site.index.doors
     with site.edit():
         for name, status in sent.given.items():
-            standing.note_status(site, site.door(name), status, live=True)
+            standing.note_status(site, site.door(name), status, None, asked[name])
             site.record("push", door=name)
         _keep_logs(site, fetched, news, "the roster is applied, but the log is not fetched: ")
     return list(news.values())
@@ -170,7 +172,7 @@ def _import(site: Site, name: str, receipt: Receipt) -> News:
     status, refusal = receipt.status, receipt.refusal
     with site.edit():
         door = site.door(name)
-        standing.note_status(site, door, status, receipt.roster, live=False)
+        standing.note_status(site, door, status, receipt.roster, None)
         added, missed = journal.append(site, door, map(messages.PAGE.load, receipt.pages))
         # A door with no clock wrote the receipt no sooner than we sealed the roster that it holds.
         written = status.report.time or status.holding.serial / 1000

@@ -60,7 +60,7 @@ def say_news(site: Site, news: push.News) -> None:
     door = site.door(news.door)
     if news.clock_set:
         say(f"{door.name}: its clock is set from this computer's.")
-    if news.trouble and news.trouble != FOREIGN:
+    if news.trouble and not (news.trouble == FOREIGN and door.foreign_roster):
         say(f"{door.name}: {news.trouble}", err=True)
     if news.failed:
         return

@@ -4,6 +4,7 @@ A door may hold the roster that it last confirmed, or any that was sealed for it
 has to be right for each of them, and the door is behind while any of them differs from the site.
 """
 
+import math
 import time
 from dataclasses import dataclass, replace
 
@@ -23,6 +24,7 @@ FOREIGN = "it holds a roster that this copy of the site never made"
 HOURS_WITHHELD = "new open hours must come by cable or network, not by stick"
 MAX_UNCONFIRMED = 200
 """A door that holds an older one than these is taken to hold another copy's."""
+CLOCK_SLACK_SECONDS = 300
 FOREIGN_ROSTER = Document("door's roster", Roster)
 _PART_BYTES = 12
 
@@ -96,15 +98,22 @@ def seal_update(site: Site, door: PairedDoor) -> Sealed:
 
 
 def note_status(
-    site: Site, door: PairedDoor, status: Status, roster: Roster | None = None, *, live: bool
+    site: Site, door: PairedDoor, status: Status, roster: Roster | None, asked: PairedDoor | None
 ) -> None:
-    """Inside an edit. `roster` is the door's own, which matters only if it is not ours."""
+    """Inside an edit. `roster` is the door's own, which matters only if it is not ours.
+
+    `asked` is the door as the site knew it before a live request, or None for a receipt.
+    """
     held, report = status.holding, status.report
     removed = held.barred.union(roster.removed if roster else ())
     door.bars = door.bars.union(removed).intersection(site.users)
-    if held.serial < door.held and not live:
-        return  # an old receipt
-    door.heard, door.release = time.time(), status.release
+    when = time.time() if asked else min(report.time or math.inf, time.time())
+    # A live door may really have gone back, unless another administrator has pushed meanwhile.
+    if held.serial < door.held and not (asked and asked.held == door.held):
+        return
+    if held.serial == door.held and when < (door.heard or 0) - CLOCK_SLACK_SECONDS and not asked:
+        return
+    door.heard, door.release = when, status.release
     door.faults, door.alarm, door.lockdown = report.faults, report.alarm, report.lockdown
     door.suspended = report.suspended.intersection(site.users)
     door.unscorable = {id: why for id, why in report.unscorable.items() if id in site.users}

@@ -16,11 +16,11 @@ from device.link.errors import LinkError
 from device.link.handover import hand_over
 from device.link.keys import PrivateKey, PublicKey
 from device.link.messages import Op
-from enroll_tool.admin import doors, pairing
+from enroll_tool.admin import doors, pairing, push
 from enroll_tool.admin.connect import connect
 from enroll_tool.usb import cable
 from enroll_tool.usb.network import Network
-from tests.usb.support import Laptop, wait_for
+from tests.usb.support import Laptop, free_port, wait_for
 
 
 @pytest.fixture
@@ -79,6 +79,32 @@ def test_one_push_reaches_the_cable_and_the_network_and_names_the_rest(laptop, f
     assert "not on the cable" in laptop("push", "front", "back", status=2)
     output = laptop("doors", "lockdown", status=2)
     assert back.lockdown and "front: NOT CONFIRMED" in output and "shed: NOT CONFIRMED" in output
+
+
+def test_the_cable_stands_in_for_a_network_that_is_down(laptop, front, monkeypatch):
+    monkeypatch.setattr(cable, "plugged_in", lambda: [str(front.wire.laptop)])
+    laptop("doors", "set", "front", "--address", f"127.0.0.1:{free_port()}")
+    for command in "push", "doors status front", "doors lockdown":
+        laptop(*command.split())
+    assert front.lockdown
+
+
+def test_two_administrators_of_one_site_may_push_at_the_same_time(laptop, online, monkeypatch):
+    door, real = online("front"), push.ask_each
+    laptop.add("ada")
+    laptop("push")
+
+    def overtaken(links, question):
+        answers = real(links, question)
+        monkeypatch.setattr(push, "ask_each", real)
+        laptop.add("bo")
+        push.push_everywhere(laptop.site)
+        laptop.add("cy")
+        return answers
+
+    monkeypatch.setattr(push, "ask_each", overtaken)
+    assert "up to date" in laptop("push")
+    assert door.names == ["ada", "bo", "cy"]
 
 
 def test_a_removal_or_suspension_goes_straight_to_the_doors_in_reach(laptop, front, online):
