@@ -166,7 +166,7 @@ def test_a_matcher_that_hangs_starves_the_watchdog_but_not_the_door(rig, clips):
     rig.start(f"{QUICK_STALL}; import sys, time; from device.matching.matcher import *; {hang}")
     rig.show(clips.right, wait=False)
     rig.expect("hung")
-    rig.wait(lambda: rig.count("fault vision:") > rig.count("fault-cleared vision"))
+    rig.wait(lambda: rig.count("fault matcher:") > rig.count("fault-cleared matcher"))
     fed = len(rig.notices())
     leave(rig)
     assert len(rig.notices()) == fed
@@ -219,6 +219,31 @@ def test_a_flood_on_the_card_readers_wires_opens_nothing_and_the_exit_still_work
     rig.expect("fault card reader:")
     leave(rig)
     assert (rig.stop(), rig.levels()) == (0, ONCE)
+
+
+def test_a_journal_that_raises_is_a_fault_and_loses_no_event(empty_rig, tmp_path):
+    rig, broken = empty_rig, tmp_path / "broken"
+    rig.start(f"""
+import os
+from device.storage.audit import AuditLog
+append = AuditLog.append
+AuditLog.append = lambda *given: 1 / 0 if os.path.exists({str(broken)!r}) else append(*given)
+""")
+    broken.touch()
+    rig.switch("exit_button", True)
+    rig.expect("fault storage: ZeroDivisionError:")
+    broken.unlink()
+    rig.expect("fault-cleared storage")
+    rig.expect("lock")
+    assert (rig.stop(), rig.levels()) == (0, ONCE)
+    assert {Kind.EXIT, Kind.UNLOCK, Kind.FAULT} <= {event.kind for event in rig.log()}
+
+
+def test_a_speaker_that_cannot_play_is_a_fault_and_no_more(empty_rig):
+    empty_rig.configure(speaker={"device": "no-such-card"})
+    leave(empty_rig.start())
+    empty_rig.expect("fault speaker:")
+    assert (empty_rig.stop(), empty_rig.levels()) == (0, ONCE)
 
 
 def test_a_clock_that_jumps_neither_admits_nor_holds_the_door(empty_rig, roster, clips, tmp_path):
