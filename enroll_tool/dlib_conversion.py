@@ -19,7 +19,10 @@ _RELU, _LINEAR = schema.ActivationFunctionType.RELU, schema.ActivationFunctionTy
 
 
 def convert(dlib_file: bytes) -> bytes:
-    """A model from (1, CHIP_SIDE, CHIP_SIDE, 3) R, G, B levels of 0 to 255 to (1, 128) numbers."""
+    """A model from (1, CHIP_SIDE, CHIP_SIDE, 3) R, G, B levels of 0 to 255.
+
+    It gives dlib's 128 numbers, and the (1, 4, 4, 256) map that goes into the last block.
+    """
     weights, graph = _Weights(dlib_file), _Graph()
     x = graph.tensor((1, CHIP_SIDE, CHIP_SIDE, 3))
 
@@ -29,7 +32,7 @@ def convert(dlib_file: bytes) -> bytes:
     x = graph.pool(x, _OPERATOR.MAX_POOL_2D, 3, 2)
     for level, (channels, blocks) in enumerate(_LEVELS):
         for block in range(blocks):
-            stride = 2 if level and not block else 1
+            stride, block_input = 2 if level and not block else 1, x
             y = graph.convolve(
                 x, *weights.convolution(channels, graph.shape(x)[3], 3), stride, _RELU
             )
@@ -37,7 +40,7 @@ def convert(dlib_file: bytes) -> bytes:
             x = graph.add(graph.pool(x, _OPERATOR.AVERAGE_POOL_2D, 2, 2) if stride == 2 else x, y)
     x = graph.pool(x, _OPERATOR.AVERAGE_POOL_2D, graph.shape(x)[1], 1)
     dense = weights.tensor(b"fc_2").reshape(256, 1, 1, 128).transpose(3, 1, 2, 0)
-    return graph.serialised(graph.convolve(x, dense, np.zeros(128), 1, _LINEAR))
+    return graph.serialised([graph.convolve(x, dense, np.zeros(128), 1, _LINEAR), block_input])
 
 
 class _Weights:
@@ -128,8 +131,8 @@ class _Graph:
             _OPERATOR.ADD, [self._grown(x, shape), self._grown(y, shape)], options, shape
         )
 
-    def serialised(self, output: int) -> bytes:
-        graph = schema.SubGraphT(self._tensors, [0], [output], self._operators)
+    def serialised(self, outputs: list[int]) -> bytes:
+        graph = schema.SubGraphT(self._tensors, [0], outputs, self._operators)
         codes = [
             schema.OperatorCodeT(deprecatedBuiltinCode=code, builtinCode=code)
             for code in self._codes

@@ -1,16 +1,18 @@
-"""Who: how sharply the texture about the mouth correlates with a person's UMACE filter."""
+"""How sharply the texture about the mouth or the eyes correlates with a person's UMACE filter."""
 
 import itertools
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from device.matching.patches import PATCH_SHAPE, about_centre, blur, warp
-from device.matching.umace import correlate, peak_to_sidelobe, spectra
+from device.matching.umace import correlate, peak_to_sidelobe, spectra, umace
 
 MOMENTS = 4  # parts of an utterance, each averaged into one picture
 BAND = (0.5, 2.5)  # Gaussians in patch pixels
 CONTRAST_REACH = 2.0  # patch pixels over which contrast is evened out
+NOISE = 0.05  # that a filter tolerates, as a share of the textures' power
 WORST_MOMENT_SLACK = 4.0  # PSR by which one moment may fall short of the threshold
 
 # A camera that is higher, lower or to one side sees the mouth zoomed, squashed or sheared.
@@ -56,7 +58,14 @@ def framed(pictures: np.ndarray) -> np.ndarray:
     return faded / (np.sqrt((faded**2).sum(axis=(1, 2), keepdims=True)) + 1e-9)
 
 
-class MouthTexture:
+def design_filter(utterances: Sequence[np.ndarray]) -> np.ndarray:
+    """One person's filter, PATCH_SHAPE and of unit length, from each utterance's patches."""
+    moments = framed(np.concatenate([textures(patches) for patches in utterances]))
+    response = np.fft.irfft2(umace(spectra(moments), NOISE))
+    return (response / np.linalg.norm(response)).astype(np.float32)
+
+
+class Texture:
     """The work on an utterance that is the same for every filter."""
 
     def __init__(self, patches: np.ndarray) -> None:
@@ -64,6 +73,11 @@ class MouthTexture:
         mean = np.broadcast_to(self._textures.mean(axis=0), (len(VIEWS), *PATCH_SHAPE))
         self._views = framed(warp(mean, VIEWS))
         self._view_spectra = spectra(self._views)
+
+    def steadiness(self) -> float:
+        """The least correlation between a moment and the next but one, which shares no frame."""
+        moments = framed(self._textures)
+        return float((moments[2:] * moments[:-2]).sum(axis=(1, 2)).min(initial=1))
 
     def glimpse(self, filters: np.ndarray) -> np.ndarray:
         """A rough likeness to each of (n, pixels) unit filters, in one matrix product."""

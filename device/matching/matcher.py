@@ -1,37 +1,21 @@
 """Search a roster for the one person whose face and password both fit an utterance."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from device.matching.identity import Likeness
+from device.matching.descriptor import Describer
+from device.matching.face_gate import FaceGate, FaceMatch
 from device.matching.overlay import Overlay
 from device.matching.password import PasswordMatch
-from device.matching.patches import PATCH_SHAPE
-from device.matching.probe import Describer, Probe
+from device.matching.probe import Probe
 from device.matching.profile import Profile
+from device.matching.shortlist import Shortlist
 from device.matching.verdict import Verdict
 from device.vision.face_picture import FacePicture
 from device.vision.utterance import Utterance
-
-WHO_THRESHOLD = 11.0  # PSR
-ROSTER_MARGIN = 0.6
-WHO_UNIT = 1.5
-SHORTLIST = 6
-
-
-@dataclass(frozen=True, slots=True, eq=False)
-class FaceMatch:
-    user: str
-    margins: dict[str, float]
-    likeness: Likeness
-    distance: float | None = None
-
-    @property
-    def margin(self) -> float:
-        return min(self.margins.values())
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -66,72 +50,88 @@ class Matcher:
         network: Describer | None = None,
         overlays: Mapping[str, Overlay] | None = None,
     ) -> None:
+        """Without a `network`, everyone is known by their mouth alone.
+
+        `overlays` is read at each attempt, so it may grow as the door learns.
+        """
         self.profiles = dict(profiles)
         self._network = network
-        self._users = list(profiles)
-        self._filters = np.empty((len(profiles), *PATCH_SHAPE), np.float32)
-        for row, profile in zip(self._filters, profiles.values(), strict=True):
-            row[:] = profile.filter.values
+        self._overlays = {} if overlays is None else overlays
+        self._shortlist = Shortlist(self.profiles)
 
-    def prepare(self, pictures: Iterable[FacePicture]) -> None:
-        """Describe an attempt's pictures while it is still being spoken."""
+    def prepare(self, pictures: Sequence[FacePicture]) -> None:
+        """Describe an attempt's pictures while it is still being spoken.
+
+        The first is from before the speech, and only the briefest utterances need it.
+        """
         if self._network:
-            for picture in pictures:
+            for picture in pictures[1:]:
                 self._network.describe(picture)
 
     def judge(self, utterance: Utterance, user: str | None = None) -> Verdict:
+        """If a card has named a `user`, nobody else is tried."""
         return self.decide(Probe(utterance), user)
 
     def decide(self, probe: Probe, user: str | None = None) -> Verdict:
-        comparisons = self.compare(probe, user)
-        match comparisons:
-            case []:
-                return Verdict("nobody is enrolled")
-            case [_, second, *_] if second.score >= 0:
-                verdict = Verdict("two people fit", -second.score - 1e-6)
-            case [best, *_] if best.score >= 0:
-                verdict = Verdict(
-                    "face and password match", best.score, best.user, duress=best.duress
-                )
-            case [best, *_] if best.face.margin >= 0:
-                verdict = Verdict("wrong password", best.score, face_of=best.user)
-            case _:
-                verdict = Verdict("unknown face", comparisons[0].score)
-        best = comparisons[0]
+        gate = self._gate(probe, user)
+        comparisons = self._compare(self._faces(gate, probe, user))
+        if not comparisons:
+            return Verdict("nobody is enrolled" if user is None else "no face is enrolled")
+        best, *others = comparisons
+        if others and others[0].score >= 0:
+            verdict = Verdict("two people fit", -others[0].score - 1e-6)
+        elif best.score >= 0:
+            verdict = Verdict(
+                "face and password match",
+                best.score,
+                best.user,
+                duress=best.duress,
+                marginal=best.face.marginal,
+                lesson=gate.lesson(
+                    best.face, self.profiles[best.user], self._overlays.get(best.user)
+                ),
+            )
+        elif best.face.margin >= 0:
+            verdict = Verdict("wrong password", best.score, face_of=best.user)
+        else:
+            verdict = Verdict("unknown face", best.score)
         return replace(verdict, face_score=best.face.margin, password_score=best.password.margin)
 
     def compare(self, probe: Probe, user: str | None = None) -> list[Comparison]:
         """With everyone whose face fits, or else with the nearest; the best score first."""
-        faces = self._faces(probe, user)
-        fitting = [face for face in faces if face.margin >= 0]
-        comparisons = []
-        for face in fitting or faces[:1]:
-            profile = self.profiles[face.user]
-            speech = probe.speech(face.likeness.registration) if fitting else probe.speech()
-            password = profile.password.compare(speech)
-            duress = profile.duress and profile.duress.compare(speech)
-            if duress and duress.margin > password.margin:
-                comparisons.append(Comparison(face, duress, True))
-            else:
-                comparisons.append(Comparison(face, password))
-        return sorted(comparisons, key=lambda comparison: -comparison.score)
+        return self._compare(self._faces(self._gate(probe, user), probe, user))
 
     def recognise(self, utterances: Iterable[Utterance]) -> str | None:
         """The user whose face is in these utterances, whatever they say."""
-        for utterance in utterances:
-            for face in self._faces(Probe(utterance), None)[:1]:
+        for probe in map(Probe, utterances):
+            for face in self._faces(self._gate(probe, None), probe, None)[:1]:
                 if face.margin >= 0:
                     return face.user
         return None
 
-    def _faces(self, probe: Probe, user: str | None) -> list[FaceMatch]:
-        shortlist = [n for n, each in enumerate(self._users) if user in (None, each)]
-        threshold = WHO_THRESHOLD + ROSTER_MARGIN * math.log(max(len(shortlist), 1))
-        if len(shortlist) > SHORTLIST:
-            glimpses = probe.texture.glimpse(self._filters.reshape(len(self._users), -1))
-            shortlist = np.argsort(-glimpses)[:SHORTLIST].tolist()
-        found = [(self._users[n], probe.texture.likeness(self._filters[n])) for n in shortlist]
+    def _gate(self, probe: Probe, user: str | None) -> FaceGate:
+        crowd = len(self.profiles) if user is None else 1
+        return FaceGate(probe, probe.descriptors(self._network), crowd)
+
+    def _faces(self, gate: FaceGate, probe: Probe, user: str | None) -> list[FaceMatch]:
+        """Of the likeliest users, the best first."""
+        users = self._shortlist.of(probe, gate.descriptor) if user is None else [user]
         faces = [
-            FaceMatch(id, {"mouth": (each.psr - threshold) / WHO_UNIT}, each) for id, each in found
+            gate.match(each, self.profiles[each], self._overlays.get(each), named=user is not None)
+            for each in users
+            if each in self.profiles
         ]
         return sorted(faces, key=lambda face: -face.margin)
+
+    def _compare(self, faces: Sequence[FaceMatch]) -> list[Comparison]:
+        comparisons = []
+        for face in [face for face in faces if face.margin >= 0] or faces[:1]:
+            profile, speech = self.profiles[face.user], face.view.speech(face.likeness.registration)
+            # Both are always scored, so that the time taken does not tell which was said.
+            usual = profile.password.compare(speech)
+            duress = profile.duress.compare(speech) if profile.duress else None
+            if duress and duress.margin > usual.margin:
+                comparisons.append(Comparison(face, duress, duress=True))
+            else:
+                comparisons.append(Comparison(face, usual))
+        return sorted(comparisons, key=lambda comparison: -comparison.score)

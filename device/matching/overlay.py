@@ -2,23 +2,17 @@
 
 from dataclasses import dataclass
 
-import numpy as np
-
-MAX_LOOKS = 8
-_NEW_LOOK = 0.2  # descriptor distance within which a look takes an old one's place
+from device.matching.template import MAX_LOOKS, FaceTemplate
 
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Overlay:
     anchor: bytes
-    """The digest of the enrolled face that these looks were checked against."""
-    descriptors: np.ndarray
-    """(looks, 128) float32, the oldest first."""
+    """The digest of the enrolled template that these looks were checked against."""
+    template: FaceTemplate
+    """The oldest look first."""
 
     def joined(self, later: "Overlay") -> "Overlay":
-        """With the later looks, and without those that they repeat or crowd out."""
-        if later.anchor != self.anchor:
-            return later
-        distances = np.linalg.norm(self.descriptors[:, None] - later.descriptors, axis=2)
-        distinct = self.descriptors[distances.min(axis=1) > _NEW_LOOK]
-        return Overlay(self.anchor, np.concatenate([distinct, later.descriptors])[-MAX_LOOKS:])
+        """With the later looks, in place of the oldest if there is no room."""
+        looks = [*self.template.looks, *later.template.looks]
+        return Overlay(self.anchor, FaceTemplate.of(looks[-MAX_LOOKS:]))

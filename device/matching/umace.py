@@ -8,6 +8,15 @@ def spectra(images: np.ndarray) -> np.ndarray:
     return np.fft.rfft2(images).astype(np.complex64)
 
 
+def umace(spectra: np.ndarray, noise: float = 0.0) -> np.ndarray:
+    """Ramli's Eq. 2, from (n, rows, columns // 2 + 1) spectra.
+
+    `noise` is white noise to tolerate, as a share of the mean power; the paper has none.
+    """
+    power = (abs(spectra) ** 2).mean(axis=0)
+    return spectra.mean(axis=0) / (power + (noise + 1e-12) * power.mean())
+
+
 def correlate(spectrum: np.ndarray, filter_: np.ndarray) -> np.ndarray:
     """(..., rows, columns) circular correlation planes, with no shift at their centre."""
     planes = np.fft.irfft2(spectrum * filter_.conj())

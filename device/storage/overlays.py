@@ -6,16 +6,13 @@ import threading
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-import numpy as np
-
 from device.files import erase, private_folder, write_private
-from device.formats.arrays import ArrayDocument
-from device.formats.errors import DamagedError, TooNewError
-from device.matching.overlay import MAX_LOOKS, Overlay
-from device.matching.profile import DESCRIPTOR_SIZE, Profile
+from device.formats.errors import DamagedError, TooNewError, TooOldError
+from device.matching.overlay import Overlay
+from device.matching.profile import Profile
+from device.matching.template import FaceTemplate
 from device.matching.verdict import Verdict
 
-_DOCUMENT = ArrayDocument("face overlay")
 _log = logging.getLogger(__name__)
 
 
@@ -66,8 +63,7 @@ class OverlayStore(Mapping[str, Overlay]):
             overlay = self._overlays[user].joined(lesson) if user in self._overlays else lesson
             self._overlays[user] = overlay
             if self._folder:
-                content = _DOCUMENT.dump({"descriptors": overlay.descriptors})
-                write_private(self._folder / self._file_name(user), content)
+                write_private(self._folder / self._file_name(user), overlay.template.to_bytes())
 
     def _file_name(self, user: str) -> str:
         """It changes with the enrolled face, so a stale overlay is known without being read."""
@@ -75,17 +71,9 @@ class OverlayStore(Mapping[str, Overlay]):
 
     def _load(self, user: str, path: Path) -> None:
         try:
-            match _DOCUMENT.load(path.read_bytes()):
-                case {"descriptors": looks} if (
-                    looks.dtype == np.float32
-                    and looks.shape[1:] == (DESCRIPTOR_SIZE,)
-                    and 0 < len(looks) <= MAX_LOOKS
-                    and np.isfinite(looks).all()
-                ):
-                    self._overlays[user] = Overlay(self._anchors[user], looks)
-                case _:
-                    raise _DOCUMENT.damaged()
-        except DamagedError as error:
+            template = FaceTemplate.from_bytes(path.read_bytes())
+            self._overlays[user] = Overlay(self._anchors[user], template)
+        except (DamagedError, TooOldError) as error:
             _log.warning("%s: %s, and will be learned again", path, error)
             erase(path)
         except TooNewError as error:

@@ -8,9 +8,13 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from device.vision.face_picture import FacePicture
+from device.vision.face_picture import CHIP_SIDE, FacePicture
 from device.vision.model_files import FACE_NETWORK, check_face_network
 from device.vision.networks import Network
+
+_BLANK = np.full((CHIP_SIDE, CHIP_SIDE, 3), (104, 117, 122), np.uint8)  # the network's mean colour
+# Most of what the network gives is the same for any picture, and only hides how faces differ.
+_COMMON_SHARE = 0.8
 
 
 class FaceNetwork:
@@ -20,14 +24,19 @@ class FaceNetwork:
         self._network = Network(check_face_network(models))
         self._mutex = threading.Lock()
         self._known = weakref.WeakKeyDictionary[FacePicture, np.ndarray]()
+        self._common = _COMMON_SHARE * self.activations(_BLANK)
 
     def describe(self, picture: FacePicture) -> np.ndarray:
-        """(128,) float32, worked out once for each picture and forgotten with it."""
+        """The activations less what all pictures share: found once, and forgotten with it."""
+        if (known := self._known.get(picture)) is None:
+            known = self._known[picture] = self.activations(picture.chip) - self._common
+        return known
+
+    def activations(self, chip: np.ndarray) -> np.ndarray:
+        """dlib's 128 numbers and then the flattened 4 × 4 map, for a B, G, R uint8 chip."""
+        levels = cv2.cvtColor(chip, cv2.COLOR_BGR2RGB).astype(np.float32)
         with self._mutex:
-            if picture not in self._known:
-                levels = cv2.cvtColor(picture.chip, cv2.COLOR_BGR2RGB).astype(np.float32)
-                self._known[picture] = self._network.run(levels)[0].ravel()
-            return self._known[picture]
+            return np.concatenate([output.ravel() for output in self._network.run(levels)])
 
 
 def load_face_network(models: Path) -> FaceNetwork | None:

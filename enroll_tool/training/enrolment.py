@@ -1,25 +1,31 @@
 """Takes and decoys to a profile."""
 
-import itertools
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from device.errors import LipgateError
-from device.matching.patches import patches_of
-from device.matching.probe import Describer
+from device.matching.descriptor import Describer
+from device.matching.identity import design_filter
+from device.matching.password import PasswordModel, Speech
 from device.matching.profile import Profile
 from device.matching.quantize import Quantized
 from device.vision.utterance import Utterance
 from enroll_tool.training import calibration, screening
-from enroll_tool.training.filters import identity_filter, registered
-from enroll_tool.training.password_enrolment import TakesError, enrol_password
+from enroll_tool.training.filters import registered
+from enroll_tool.training.looks import face_template
+from enroll_tool.training.password_enrolment import (
+    MIN_TAKES,
+    TakesError,
+    TrainedPassword,
+    enrol_password,
+)
 
-MIN_TAKES = 3
 MAX_TAKES = 40
 MAX_DECOYS = 20
 MIN_SECONDS = 0.35  # of motion, which a password of half a second exceeds
+DURESS_GAP = 1.0  # points by which each password's takes must typically fail the other
 
 
 class EnrolmentError(LipgateError):
@@ -48,34 +54,73 @@ def enrol(
     stored: Collection[str] = (),
     duress: Mapping[str, Utterance] | None = None,
 ) -> Enrolment:
-    """Takes and decoys are given by the names that `rejected` should use for them."""
-    if len(takes) > MAX_TAKES or len(decoys) > MAX_DECOYS:
+    """Clips are given by the names that `rejected` should use for them, no two alike.
+
+    `stored` names those that the profile already has, which say whose face and which password
+    this is. `duress` are takes of a second password. Without a `network` or pictures of the
+    face, the profile knows the mouth alone.
+    """
+    duress = duress or {}
+    if max(len(takes), len(duress)) > MAX_TAKES or len(decoys) > MAX_DECOYS:
         raise EnrolmentError(f"the limits are {MAX_TAKES} takes and {MAX_DECOYS} decoys")
-    right, other = (
-        {name: patches_of(each.mouths) for name, each in group.items()} for group in (takes, decoys)
-    )
-    rejected: dict[str, str] = {}
-    if len(right) >= MIN_TAKES:
-        strange = screening.strangers(list(right.values()), list(other.values()))
-        for group, which in (other, strange[len(right) :]), (right, strange):
-            for name in list(itertools.compress(group, which)):
-                del group[name]
-                rejected[name] = "a different person"
-    if len(right) < MIN_TAKES:
+    clips = {**takes, **decoys, **duress}
+    if len(clips) < len(takes) + len(decoys) + len(duress):
+        raise EnrolmentError("the same clip is given for two purposes")
+    _require_takes(takes, "takes", {})
+    samples = screening.screen(clips, takes.keys() & set(stored) or takes, network)
+    rejected = {name: "a different person" for name in clips if name not in samples}
+    mouths = registered([sample.view.mouth_patches for sample in samples.values()])
+    patches = dict(zip(samples, mouths, strict=True))
+
+    def kept(group: Mapping[str, Utterance]) -> dict[str, Utterance]:
+        return {name: clip for name, clip in group.items() if name not in rejected}
+
+    def patches_in(group: Mapping[str, Utterance]) -> dict[str, np.ndarray]:
+        return {name: patches[name] for name in kept(group)}
+
+    def train(group: Mapping[str, Utterance], kind: str, words: int | None) -> TrainedPassword:
+        _require_takes(kept(group), kind, rejected)
+        try:
+            trained = enrol_password(patches_in(group), patches_in(decoys), words, stored)
+        except TakesError as error:
+            message = str(error) if group is takes else f"the duress password: {error}"
+            raise EnrolmentError(message, rejected | error.rejected) from error
+        rejected.update(trained.rejected)
+        return trained
+
+    password, second = train(takes, "takes", words), None
+    if duress:
+        second = train(duress, "duress takes", None).model
+        nearest = max(_fit(password.model, patches_in(duress)), _fit(second, patches_in(takes)))
+        if not nearest < -DURESS_GAP:
+            raise EnrolmentError(
+                "the duress password is too like the usual one; choose one with other words",
+                rejected,
+            )
+
+    names = list(kept(clips))
+    face = None
+    if seen := {name: each for name in names if (each := samples[name].descriptor) is not None}:
+        eyes = [samples[name].view.eye_patches for name in seen]
+        face = face_template(np.stack(list(seen.values())), [patches[name] for name in seen], eyes)
+    filter_ = Quantized.of(design_filter([patches[name] for name in names]))
+    profile = Profile(filter_, password.model, face, second)
+    return Enrolment(profile, kept(takes), kept(decoys), rejected, password.strength, kept(duress))
+
+
+def _require_takes(takes: Mapping[str, Utterance], kind: str, rejected: Mapping[str, str]) -> None:
+    if len(takes) < MIN_TAKES:
         raise EnrolmentError(
-            f"at least {MIN_TAKES} good takes are needed, and there are {len(right)}", rejected
+            f"at least {MIN_TAKES} good {kind} are needed, and there are {len(takes)}", rejected
         )
-    if np.median([takes[name].duration for name in right]) < MIN_SECONDS:
-        raise EnrolmentError("the takes have too little motion", rejected)
-    patches = registered([*right.values(), *other.values()])
-    right, other = dict(zip(right, patches)), dict(zip(other, patches[len(right) :]))  # noqa: B905
-    try:
-        password = enrol_password(right, other, words, stored)
-    except TakesError as error:
-        raise EnrolmentError(str(error), rejected | error.rejected) from error
-    rejected |= password.rejected
-    profile = Profile(Quantized.of(identity_filter(patches)), password.model)
-    kept = (
-        {n: each for n, each in group.items() if n not in rejected} for group in (takes, decoys)
-    )
-    return Enrolment(profile, next(kept), next(kept), rejected, password.strength)
+    if np.median([take.duration for take in takes.values()]) < MIN_SECONDS:
+        raise EnrolmentError(
+            f"the {kind} have too little motion to be told from other speech; "
+            "mouth the same, longer phrase in each",
+            rejected,
+        )
+
+
+def _fit(model: PasswordModel, takes: Mapping[str, np.ndarray]) -> float:
+    """The median margin of takes, given as patches."""
+    return float(np.median([model.compare(Speech(patches)).margin for patches in takes.values()]))

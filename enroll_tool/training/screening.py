@@ -1,21 +1,111 @@
-"""Find the clips that do not belong with the rest."""
+"""Find the clips that show somebody else, and those that were filmed in a mirror."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 from scipy.sparse.csgraph import connected_components
 
-from device.matching.identity import MouthTexture
-from enroll_tool.training.filters import identity_filter
+from device.matching import descriptor
+from device.matching.descriptor import Describer
+from device.matching.face_gate import MIRROR_HANDICAP, STRONG_MOUTH
+from device.matching.identity import design_filter
+from device.matching.probe import Probe, View
+from device.vision.utterance import Utterance
+from enroll_tool.training.looks import descriptor_of, sittings
 
-SAME_PERSON = 8.75  # PSR between two single utterances
+SAME_MOUTH = 8.75  # PSR between two single utterances
+SAME_FACE = 0.84  # similarity between two sittings
 
 
-def strangers(takes: Sequence[np.ndarray], decoys: Sequence[np.ndarray]) -> np.ndarray:
-    """Which of the takes and then the decoys, given as patches, are not the takes' main person."""
-    utterances = [*takes, *decoys]
-    filters = [identity_filter([patches]) for patches in utterances]
-    portraits = map(MouthTexture, utterances)
-    ratios = np.array([[portrait.likeness(f).psr for f in filters] for portrait in portraits])
-    _, people = connected_components((ratios + ratios.T) / 2 >= SAME_PERSON)
-    return people != np.bincount(people[: len(takes)]).argmax()
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """One clip of the person who is enrolling."""
+
+    view: View
+    """The same way round as their other clips."""
+    descriptor: np.ndarray | None
+
+
+def screen(
+    clips: Mapping[str, Utterance], takes: Collection[str], network: Describer | None
+) -> dict[str, Sample]:
+    """The clips that show the person who is in most of those named in `takes`."""
+    probes = [Probe(each) for each in clips.values()]
+    descriptors = [
+        descriptor_of(probe, network) if network and probe.pictures else None for probe in probes
+    ]
+    plain, mirrored = _mouth_ratios(probes)
+    people = _people(np.maximum(plain, mirrored - MIRROR_HANDICAP / 2), descriptors)
+    counted = np.array([name in takes for name in clips])
+    own = people == np.bincount(people[counted]).argmax()
+    turned = _turned(
+        np.where(own, plain, 0), np.where(own, mirrored, 0), int((own & counted).argmax())
+    )
+    return {
+        name: Sample(probes[row].mirrored if turned[row] else probes[row].plain, descriptors[row])
+        for row, name in enumerate(clips)
+        if own[row]
+    }
+
+
+def same_person(
+    old_takes: Sequence[Utterance], new_takes: Sequence[Utterance], network: Describer | None
+) -> bool:
+    """Whether two enrolments may be of one person. Mouths alone cannot rule it out across days."""
+    groups = []
+    for takes in old_takes, new_takes:
+        probes = [Probe(take) for take in takes if take.pictures]
+        if network is None or not probes:
+            return True
+        groups.append(
+            _sitting_means(np.stack([descriptor_of(each, network) for each in probes]))[1]
+        )
+    return bool((groups[0] @ groups[1].T).max() >= SAME_FACE)
+
+
+def _mouth_ratios(probes: Sequence[Probe]) -> tuple[np.ndarray, np.ndarray]:
+    """(n, n) PSR between each two, as they are and with one of them mirrored."""
+    filters = [design_filter([probe.plain.mouth_patches]) for probe in probes]
+    plain = np.array(
+        [[probe.plain.mouth.likeness(each).psr for each in filters] for probe in probes]
+    )
+    plain = (plain + plain.T) / 2
+    mirrored = np.zeros_like(plain)
+    # Clips that are linked as they stand are the same way round, so only the rest are tried.
+    _, groups = connected_components(plain >= STRONG_MOUTH)
+    for row, column in np.argwhere(groups[:, None] < groups):
+        ratio = probes[row].mirrored.mouth.likeness(filters[column]).psr
+        mirrored[row, column] = mirrored[column, row] = ratio
+    return plain, mirrored
+
+
+def _people(ratios: np.ndarray, descriptors: Sequence[np.ndarray | None]) -> np.ndarray:
+    """(n,) a number for the person in each clip. Mouths decide only where a face is missing."""
+    linked = ratios >= SAME_MOUTH
+    if seen := [row for row, each in enumerate(descriptors) if each is not None]:
+        groups, means = _sitting_means(np.stack([each for each in descriptors if each is not None]))
+        sitting = np.empty(len(seen), int)
+        for number, group in enumerate(groups):
+            sitting[group] = number
+        linked[np.ix_(seen, seen)] = (means @ means.T >= SAME_FACE)[np.ix_(sitting, sitting)]
+    return np.asarray(connected_components(linked)[1])
+
+
+def _sitting_means(descriptors: np.ndarray) -> tuple[list[np.ndarray], np.ndarray]:
+    groups = sittings(descriptors)
+    return groups, descriptor.normalised(
+        np.stack([descriptors[each].mean(axis=0) for each in groups])
+    )
+
+
+def _turned(plain: np.ndarray, mirrored: np.ndarray, first: int) -> np.ndarray:
+    """(n,) which clips to mirror so that all face like the first, by the surest pairs first."""
+    flips = (mirrored - MIRROR_HANDICAP > plain) & (mirrored >= SAME_MOUTH)
+    sureness = np.where(flips, mirrored, plain)
+    turned, placed = np.zeros(len(plain), bool), np.arange(len(plain)) == first
+    while not placed.all():
+        open_pairs = np.where(placed[:, None] & ~placed, sureness, -np.inf)
+        known, new = np.unravel_index(open_pairs.argmax(), open_pairs.shape)
+        turned[new], placed[new] = turned[known] ^ flips[known, new], True
+    return turned

@@ -1,0 +1,93 @@
+"""Signs that a face is a photograph with someone else's lips showing through it.
+
+The face network is content with such a face, since most of it is the owner's. But paper does not
+follow the lips, and it has an edge.
+"""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from device.vision.face_picture import FacePicture
+
+# Rows and columns of the face patch.
+_NOSE, _LOWER_LIP = np.s_[30:42, 24:48], np.s_[54:64, 27:45]
+_CHIN, _JAW_SIDES = np.s_[64:79, 26:46], (np.s_[62:79, 10:22], np.s_[62:79, 50:62])
+# Of the picture: the band that any cut which bares the jaw must cross, and the sides of the chin.
+_CHEEKS = np.s_[76:144, 5:170]
+_BESIDE_CHIN = np.s_[108:148, 41:76], np.s_[108:148, 99:134]
+_BEND_COST = 1.0  # of a step up or down, in units of one pixel's greatest sharpness
+_BLUNT = 0.015  # a change in log brightness that is only noise
+
+
+@dataclass(frozen=True, slots=True)
+class PrintSigns:
+    chin: float
+    jaw: float
+    """How far the chin, and the sides of the jaw, move for each pixel that the lower lip does."""
+    straight_edge: float
+    winding_edge: float
+    """The sharpest line across both cheeks: about 0.1 and 0.35 on skin, and 1 at most."""
+    upright_edges: float
+    """The same, down both sides of the chin."""
+
+    @classmethod
+    def of(cls, faces: np.ndarray, picture: FacePicture) -> "PrintSigns":
+        """From (frames, *FACE_SHAPE) patches and one picture of the same utterance."""
+        chin, *sides = _following(faces)
+        level = cv2.log(picture.pixels.astype(np.float32) + 12)
+        across = _sharpness(level[_CHEEKS])
+        beside = [
+            _straightest(_sharpness(cv2.transpose(level[each])), 4, 1) for each in _BESIDE_CHIN
+        ]
+        return cls(
+            chin,
+            float(np.mean(sides)),
+            _straightest(across[8:-8], 36, 2),
+            _most_winding(across),
+            float(np.mean(beside)),
+        )
+
+
+def _following(faces: np.ndarray) -> list[float]:
+    """The slope of each lower region's vertical speed against the lower lip's."""
+    if len(faces) < 3:
+        return [0.0] * (1 + len(_JAW_SIDES))
+    level = np.stack([cv2.GaussianBlur(face, (0, 0), 0.8) for face in faces.astype(np.float32)])
+    level /= level[:, 10:70, 12:60].mean(axis=(1, 2), keepdims=True) + 1
+    change, slope = level[2:] - level[:-2], np.gradient(level[2:] + level[:-2], axis=1)
+
+    def speed(region: tuple[slice, slice]) -> np.ndarray:
+        changes, slopes = change[:, *region], slope[:, *region]
+        return (changes * slopes).sum(axis=(1, 2)) / ((slopes**2).sum(axis=(1, 2)) + 1e-6)
+
+    nod = speed(_NOSE)
+    lip = speed(_LOWER_LIP) - nod
+    return [float((speed(each) - nod) @ lip / (lip @ lip + 1e-9)) for each in (_CHIN, *_JAW_SIDES)]
+
+
+def _sharpness(level: np.ndarray) -> np.ndarray:
+    """(rows - 8, columns): how far each step in colour stands out from those above and below."""
+    smooth = cv2.blur(level, (5, 1))
+    steps = np.linalg.norm(smooth[2:] - smooth[:-2], axis=2) + _BLUNT
+    return np.log(steps[3:-3] / np.maximum(steps[:-6], steps[6:])).clip(-0.5, 1)
+
+
+def _straightest(sharpness: np.ndarray, most_rise: int, stride: int) -> float:
+    """The greatest mean along a straight line from side to side."""
+    rows, columns = sharpness.shape
+    means = []
+    for rise in range(-most_rise, most_rise + 1, stride):
+        shear = np.array([[1, 0, 0], [rise / columns, 1, -rise / 2]])
+        means.append(cv2.warpAffine(sharpness, shear, (columns, rows)).sum(axis=1).max() / columns)
+    return float(max(means))
+
+
+def _most_winding(sharpness: np.ndarray) -> float:
+    """The greatest mean along any path from side to side, less the cost of its bends."""
+    totals = np.pad(np.zeros(len(sharpness), np.float32), 1, constant_values=-np.inf)
+    for column in sharpness.T:
+        bent = np.maximum(totals[2:], totals[:-2]) - _BEND_COST
+        totals[1:-1] = column + np.maximum(totals[1:-1], bent)
+    return float(totals.max()) / sharpness.shape[1]

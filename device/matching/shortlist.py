@@ -1,0 +1,76 @@
+"""Narrow a roster to the few users who are worth a full comparison."""
+
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+
+import numpy as np
+
+from device.matching import descriptor
+from device.matching.face_gate import FACE_FLOOR
+from device.matching.patches import PATCH_SHAPE
+from device.matching.probe import Probe
+from device.matching.profile import Profile
+from device.matching.template import FaceTemplate
+
+SHORTLIST = 6
+_ROUGH_LIST = 32  # users who are ranked by the whole descriptor, after its first 128 numbers
+_NEAR = FACE_FLOOR - 0.025  # more than the mouth can add to a similarity
+
+
+class Shortlist:
+    """A user whom it misses is denied."""
+
+    def __init__(self, profiles: Mapping[str, Profile]) -> None:
+        self._faces = _Faces({user: each.face for user, each in profiles.items() if each.face})
+        self._all_mouths = _Mouths(profiles)
+        self._lone_mouths = _Mouths(
+            {user: each for user, each in profiles.items() if not each.face}
+        )
+
+    def of(self, probe: Probe, face: np.ndarray | None) -> list[str]:
+        """`face` is the utterance's normalised descriptor, if it has one."""
+        if face is None:
+            return self._all_mouths.likeliest(probe)
+        return self._faces.likeliest(face) + self._lone_mouths.likeliest(probe)
+
+
+class _Faces:
+    def __init__(self, templates: Mapping[str, FaceTemplate]) -> None:
+        self._templates = list(templates.items())
+        outputs = [
+            each.descriptors.values[:, descriptor.OUTPUTS].copy() for each in templates.values()
+        ]
+        self._first_rows = np.cumsum([0, *map(len, outputs)])[:-1]
+        self._outputs = np.concatenate(outputs) if outputs else np.empty(0)
+
+    def likeliest(self, face: np.ndarray) -> list[str]:
+        """The nearest, and whoever else is near enough to pass."""
+        if not self._templates:
+            return []
+        rough = np.maximum.reduceat(self._outputs @ face[descriptor.OUTPUTS], self._first_rows)
+        listed = (self._templates[row] for row in np.argsort(-rough)[:_ROUGH_LIST])
+        near = {user: (each.descriptors.values @ face).max() for user, each in listed}
+        first, *others = sorted(near, key=lambda user: -near[user])[:SHORTLIST]
+        return [first, *(user for user in others if near[user] >= _NEAR)]
+
+
+class _Mouths:
+    def __init__(self, profiles: Mapping[str, Profile]) -> None:
+        self._users: Sequence[str] = list(profiles)
+        self._profiles = list(profiles.values())
+
+    @cached_property
+    def _filters(self) -> np.ndarray:
+        filters = np.empty((len(self._users), *PATCH_SHAPE), np.float32)
+        for row, profile in zip(filters, self._profiles, strict=True):
+            row[:] = profile.filter.values
+        return filters.reshape(len(filters), -1)
+
+    def likeliest(self, probe: Probe) -> list[str]:
+        if len(self._users) <= SHORTLIST:
+            return list(self._users)
+        plain, mirrored = (
+            view.mouth.glimpse(self._filters) for view in (probe.plain, probe.mirrored)
+        )
+        rows = [*np.argsort(-plain)[:SHORTLIST], mirrored.argmax()]
+        return list(dict.fromkeys(self._users[row] for row in rows))
