@@ -58,7 +58,7 @@ def change(site: Site, who: Iterable[str], change: Change, erase: bool = False) 
         users = [changes.changed(site, user, change) for user in before]
         changes.put(site, users)
         for user in users if change.given() else ():
-            site.record(_action(change), user.id, detail=str(change))
+            _record(site, user, change)
     if change.suspended is True or change.given("revoke_cards") or losers:
         return tell_doors(site, users)
     return Outcome(users)
@@ -102,7 +102,8 @@ def tell_doors(site: Site, users: list[User]) -> Outcome:
     return Outcome(users, *deliver(site, doors))
 
 
-def _action(change: Change) -> str:
+def _record(site: Site, user: User, change: Change) -> None:
     if change.given().keys() == {"suspended"}:
-        return "suspend" if change.suspended else "resume"
-    return "change"
+        site.record("suspend" if change.suspended else "resume", user.id)
+    else:
+        site.record("change", user.id, detail=str(change))

@@ -27,7 +27,7 @@ def test_changes_from_old_snapshots_all_count_and_are_signed(laptop, monkeypatch
     people.remove(first, [ada.id])
     records = [(r.administrator, r.action, r.user, r.detail) for r in laptop.site.records()]
     assert records == [
-        ("Kim", "suspend", ada.id, "suspended yes"),
+        ("Kim", "suspend", ada.id, ""),
         ("Lee", "change", ada.id, "name, panel card"),
         ("Lee", "remove", ada.id, ""),
     ]
