@@ -277,9 +277,7 @@ class Draft:
         except LipgateError:
             return  # with nothing to compare, a replacement is the only remedy
         network = training.face_network(lambda _: None) if enrolment.profile.face else None
-        if not getattr(screening, "same_person", lambda *_: True)(
-            [*old.values()], [*enrolment.takes.values()], network
-        ):
+        if not screening.same_person([*old.values()], [*enrolment.takes.values()], network):
             raise AnotherPerson(f"these takes do not look like the {user.name} who is enrolled")
 
     def _check_not_enrolled(self, enrolment: Enrolment, users: Iterable[User]) -> None:
