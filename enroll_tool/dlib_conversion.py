@@ -108,7 +108,7 @@ class _Graph:
             strideH=stride,
             fusedActivationFunction=activation,
         )
-        inputs = [x, self._constant(kernel), self._constant(bias)]
+        inputs = [x, self._weights(kernel), self._constant(bias, np.float32)]
         return self._apply(_OPERATOR.CONV_2D, inputs, options, (1, side, side, len(kernel)))
 
     def pool(self, x: int, operator: int, size: int, stride: int) -> int:
@@ -148,16 +148,21 @@ class _Graph:
         if self.shape(x) == shape:
             return x
         padding = np.array([(0, new - old) for old, new in zip(self.shape(x), shape, strict=True)])
-        return self._apply(_OPERATOR.PAD, [x, self._constant(padding)], schema.PadOptionsT(), shape)
+        return self._apply(
+            _OPERATOR.PAD, [x, self._constant(padding, np.int32)], schema.PadOptionsT(), shape
+        )
 
-    def _constant(self, values: np.ndarray) -> int:
-        whole = values.dtype.kind == "i"
-        content = np.frombuffer(values.astype("<i4" if whole else "<f4").tobytes(), np.uint8)
+    def _weights(self, values: np.ndarray) -> int:
+        """Stored at half precision, since the file stays in memory beside the runtime's copy."""
+        halves = [self._constant(values, np.float16)]
+        return self._apply(_OPERATOR.DEQUANTIZE, halves, schema.DequantizeOptionsT(), values.shape)
+
+    def _constant(self, values: np.ndarray, kind: type[np.number]) -> int:
+        content = np.frombuffer(values.astype(kind).tobytes(), np.uint8)
         self._buffers.append(schema.BufferT(data=content))
         number = self.tensor(values.shape)
         self._tensors[number].buffer = len(self._buffers) - 1
-        if whole:
-            self._tensors[number].type = schema.TensorType.INT32
+        self._tensors[number].type = getattr(schema.TensorType, kind.__name__.upper())
         return number
 
     def _apply(self, code: int, inputs: list[int], options: object, shape: tuple[int, ...]) -> int:

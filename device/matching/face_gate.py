@@ -37,7 +37,7 @@ FACE_UNIT = 0.01
 MOUTH_ROSTER_MARGIN = 0.6
 FACE_ROSTER_MARGIN = 0.004
 
-# Prints. `python -m benchmarks.faces --fit` gives the weights.
+# Prints. `python -m benchmarks.faces --part fit` gives the weights.
 LEAST_CHIN, CHIN_UNIT = 0.38, 0.05
 MOST_EDGE, EDGE_UNIT = 0.30, 0.03
 LEAST_STEADINESS, STEADINESS_UNIT = 0.7, 0.05
@@ -116,6 +116,12 @@ class FaceGate:
             if min(vouched.values()) >= 0:
                 return replace(ways[1], margins=vouched, marginal=True)
         return best if best.margin >= 0 else ways[1]
+
+    def by_whole_face(self, user: str, template: FaceTemplate) -> FaceMatch:
+        """The second way through by itself, at its most lenient: for fitting its weights."""
+        look, similarity = self._nearest(template)
+        mouth = self._by_mouth(user, look.mouth, STRONG_MOUTH)
+        return self._by_face(mouth, look, similarity - FACE_FLOOR)
 
     def lesson(self, match: FaceMatch, profile: Profile, overlay: Overlay | None) -> Overlay | None:
         """The look of a granted face, if it is surely the user's and the door has none like it."""

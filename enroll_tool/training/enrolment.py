@@ -100,9 +100,8 @@ def enrol(
 
     names = list(kept(clips))
     face = None
-    if seen := {name: each for name in names if (each := samples[name].descriptor) is not None}:
-        eyes = [samples[name].view.eye_patches for name in seen]
-        face = face_template(np.stack(list(seen.values())), [patches[name] for name in seen], eyes)
+    if seen := [name for name in names if samples[name].descriptor is not None]:
+        face = face_template([samples[name] for name in seen], [patches[name] for name in seen])
     filter_ = Quantized.of(design_filter([patches[name] for name in names]))
     profile = Profile(filter_, password.model, face, second)
     return Enrolment(profile, kept(takes), kept(decoys), rejected, password.strength, kept(duress))

@@ -1,30 +1,20 @@
 """Find the clips that show somebody else, and those that were filmed in a mirror."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
 
 import numpy as np
 from scipy.sparse.csgraph import connected_components
 
 from device.matching import descriptor
 from device.matching.descriptor import Describer
-from device.matching.face_gate import MIRROR_HANDICAP, STRONG_MOUTH
+from device.matching.face_gate import MIRROR_HANDICAP, MOUTH_THRESHOLD, STRONG_MOUTH
 from device.matching.identity import design_filter
-from device.matching.probe import Probe, View
+from device.matching.probe import Probe
 from device.vision.utterance import Utterance
-from enroll_tool.training.looks import descriptor_of, sittings
+from enroll_tool.training.looks import Sample, descriptor_of, sittings
 
 SAME_MOUTH = 8.75  # PSR between two single utterances
 SAME_FACE = 0.84  # similarity between two sittings
-
-
-@dataclass(frozen=True, eq=False)
-class Sample:
-    """One clip of the person who is enrolling."""
-
-    view: View
-    """The same way round as their other clips."""
-    descriptor: np.ndarray | None
 
 
 def screen(
@@ -43,8 +33,10 @@ def screen(
         np.where(own, plain, 0), np.where(own, mirrored, 0), int((own & counted).argmax())
     )
     return {
-        name: Sample(probes[row].mirrored if turned[row] else probes[row].plain, descriptors[row])
-        for row, name in enumerate(clips)
+        name: Sample(
+            probe.mirrored if turned[row] else probe.plain, descriptors[row], probe.pictures
+        )
+        for row, (name, probe) in enumerate(zip(clips, probes, strict=True))
         if own[row]
     }
 
@@ -81,7 +73,7 @@ def _mouth_ratios(probes: Sequence[Probe]) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _people(ratios: np.ndarray, descriptors: Sequence[np.ndarray | None]) -> np.ndarray:
-    """(n,) a number for the person in each clip. Mouths decide only where a face is missing."""
+    """(n,) a number for the person in each clip. More is asked of mouths if faces are seen."""
     linked = ratios >= SAME_MOUTH
     if seen := [row for row, each in enumerate(descriptors) if each is not None]:
         groups, means = _sitting_means(np.stack([each for each in descriptors if each is not None]))
@@ -89,6 +81,7 @@ def _people(ratios: np.ndarray, descriptors: Sequence[np.ndarray | None]) -> np.
         for number, group in enumerate(groups):
             sitting[group] = number
         linked[np.ix_(seen, seen)] = (means @ means.T >= SAME_FACE)[np.ix_(sitting, sitting)]
+    linked |= ratios >= MOUTH_THRESHOLD
     return np.asarray(connected_components(linked)[1])
 
 
