@@ -25,6 +25,7 @@ from threadpoolctl import threadpool_limits
 from benchmarks.memory import megabytes_after_a_visit
 from device.access.events import Kind
 from device.access.roster import Member, Roster
+from device.matching.descriptor import normalised
 from device.matching.ensemble import paced, scores, soften
 from device.matching.matcher import Matcher
 from device.matching.probe import Probe
@@ -265,7 +266,7 @@ def resized(clip: Path, size: tuple[int, int]) -> Iterable[Frame]:
 
 
 def crowd(owner: Profile, size: int) -> dict[str, Profile]:
-    """The owner among made-up people, whose filters have the owner's spectrum in random phases."""
+    """The owner among made-up people, with scrambled filters and half-scrambled descriptors."""
     rng, filter_ = np.random.default_rng(0), owner.filter.values
 
     def another() -> Profile:
@@ -274,10 +275,9 @@ def crowd(owner: Profile, size: int) -> dict[str, Profile]:
         if owner.face is None:
             return replace(owner, filter=mouth)
         looks = owner.face.descriptors.values
-        looks = looks + rng.normal(0, 0.07, looks.shape[1]).astype(np.float32)  # 0.8 away
-        return replace(
-            owner, filter=mouth, face=replace(owner.face, descriptors=Quantized.of(looks))
-        )
+        noise = normalised(rng.standard_normal(looks.shape[1], np.float32))
+        face = replace(owner.face, descriptors=Quantized.of(normalised(looks + noise)))
+        return replace(owner, filter=mouth, face=face)
 
     return {f"{n:x}": another() for n in range(size - 1)} | {"owner": owner}
 

@@ -2,6 +2,8 @@
 
 from device.vision.phase import Problem
 
+LIKE_A_PRINT = "like a print"  # a kind of "unknown face"
+
 # By a verdict's reason: what failed, and the remedy.
 _REFUSALS: dict[str, tuple[str, str]] = {
     Problem.NO_FACE: ("no face was found", "Face the camera, with the whole face in the picture."),
@@ -24,6 +26,10 @@ _REFUSALS: dict[str, tuple[str, str]] = {
     "unknown face": (
         "the face was not recognised",
         "If it is a user's, add three takes from this place and light with `lipgate enroll --add`.",
+    ),
+    LIKE_A_PRINT: (
+        "the face is like a user's, but did not look or move as one whole face",
+        "Uncover the chin and cheeks, or add takes from this light with `lipgate enroll --add`.",
     ),
     "wrong password": (
         "the face was recognised but the password was not",

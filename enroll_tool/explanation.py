@@ -11,12 +11,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from device.matching.features import opening
-from device.matching.matcher import Comparison, Matcher
+from device.matching.matcher import Comparison
 from device.matching.patches import patches_of
-from device.matching.probe import Probe
-from device.matching.verdict import Verdict
 from device.vision.utterance import MARGIN, RATE, Utterance
-from enroll_tool.recording import Recording
 
 PASS, FAIL = "#2166ac", "#d6604d"
 FILMSTRIP = 14  # frames
@@ -25,30 +22,29 @@ LONGEST_BAR = 20  # points of score
 
 def draw(
     sentence: str,
-    verdict: Verdict,
-    matcher: Matcher,
-    recording: Recording,
+    granted: bool,
+    nearest: tuple[Utterance, Comparison] | None,
+    offset: float,
     names: Mapping[str, str],
 ) -> bytes:
-    """A PNG that opens with the sentence."""
+    """A PNG that opens with the sentence. `offset` is the stream time of the clip's start."""
     title = textwrap.fill(sentence, 100)
     figure = Figure(figsize=(12, 8), layout="constrained")
-    if verdict.score is None:
+    if nearest is None:
         figure.set_figheight(0.8)
     else:
-        tried = [(each, matcher.compare(Probe(each))[0]) for each in recording.utterances]
-        utterance, comparison = max(tried, key=lambda each: each[1].score)
-        title += f"\nScore {verdict.score:+.2f}, against {names[comparison.user]}"
+        utterance, comparison = nearest
+        title += f"\nScore {comparison.score:+.2f}, against {names[comparison.user]}"
         if comparison.face.margin >= 0 and (flaw := comparison.password.flaw):
             title += f": {flaw}"
         panels = figure.subplot_mosaic("ff;oo;pg", height_ratios=[1, 2, 3], width_ratios=[2, 3])
         seconds = np.arange(len(utterance.mouths)) / RATE
-        seconds += utterance.start - MARGIN - recording.offset
+        seconds += utterance.start - MARGIN - offset
         _filmstrip(panels["f"], utterance)
         _opening(panels["o"], utterance, seconds, comparison)
         _plane(panels["p"], comparison)
         _margins(panels["g"], comparison)
-    figure.suptitle(title, size=14, color=PASS if verdict.granted else FAIL, parse_math=False)
+    figure.suptitle(title, size=14, color=PASS if granted else FAIL, parse_math=False)
     picture = io.BytesIO()
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph")  # a name in a script that the font lacks

@@ -4,8 +4,11 @@ import math
 from dataclasses import dataclass
 from pathlib import Path
 
+from device.matching.matcher import Comparison
+from device.matching.probe import Probe
 from device.matching.verdict import Verdict
 from device.sim.clips import ClipError
+from device.vision.utterance import Utterance
 from enroll_tool import advice
 from enroll_tool.face_models import ensure_models
 from enroll_tool.recording import Recording, judge, record_clip
@@ -43,11 +46,12 @@ class Verifier:
 
     def verify(self, recording: Recording, explain: bool = False) -> Verification:
         verdict = judge(self._matcher, recording)
-        sentence, picture = self._sentence(verdict), None
+        nearest = self._nearest(recording) if explain or verdict.reason == "unknown face" else None
+        sentence, picture = self._sentence(verdict, nearest[1] if nearest else None), None
         if explain:
             from enroll_tool.explanation import draw  # matplotlib is slow to load
 
-            picture = draw(sentence, verdict, self._matcher, recording, self._names)
+            picture = draw(sentence, verdict.granted, nearest, recording.offset, self._names)
         return Verification(
             "grant" if verdict.granted else "deny",
             verdict.reason,
@@ -57,8 +61,19 @@ class Verifier:
             picture,
         )
 
-    def _sentence(self, verdict: Verdict) -> str:
+    def _nearest(self, recording: Recording) -> tuple[Utterance, Comparison] | None:
+        tried = (
+            (utterance, comparison)
+            for utterance in recording.utterances
+            for comparison in self._matcher.compare(Probe(utterance))
+        )
+        return max(tried, key=lambda each: each[1].score, default=None)
+
+    def _sentence(self, verdict: Verdict, nearest: Comparison | None) -> str:
         if verdict.user:
             which = "duress password" if verdict.duress else "password"
             return f"Granted: this is {self._names[verdict.user]}'s face and {which}."
-        return f"Denied because {advice.cause(verdict.reason)}. {advice.remedy(verdict.reason)}"
+        reason = verdict.reason
+        if reason == "unknown face" and nearest and nearest.margins.get("face", -1) >= 0:
+            reason = advice.LIKE_A_PRINT
+        return f"Denied because {advice.cause(reason)}. {advice.remedy(reason)}"

@@ -86,11 +86,13 @@ def _train(footage: Footage, account: Account) -> Profile:
         }
 
     train = partial(enrol, words=account.words, network=footage.network)
-    enrolment = train(utterances(account.takes), utterances(account.decoys))
+    first = train(utterances(account.takes), utterances(account.decoys))
     if added := utterances(account.added):
-        with contextlib.suppress(EnrolmentError):  # a refused `--add` leaves the profile as it was
-            enrolment = train(enrolment.takes | added, enrolment.decoys, stored=[*enrolment.takes])
-    return enrolment.profile
+        with contextlib.suppress(EnrolmentError):
+            second = train(first.takes | added, first.decoys, stored=[*first.takes, *first.decoys])
+            if 2 * len(first.takes.keys() & second.takes) > len(first.takes):
+                return second.profile
+    return first.profile  # `--add` refuses takes that do not fit, or that outvote the old ones
 
 
 def _outcome(verdict: Verdict) -> Outcome:

@@ -8,7 +8,7 @@ from itertools import islice
 import cv2
 import numpy as np
 
-from device.matching.umace import correlate, peak_to_sidelobe, spectra
+from device.matching.umace import correlate, peak_to_sidelobe, spectra, umace
 from device.vision.sighting import FACE_SHAPE
 from enroll_tool.evaluation import metrics
 from enroll_tool.evaluation.footage import Footage
@@ -18,7 +18,6 @@ from enroll_tool.evaluation.papers.lip_localiser import PICTURE_HEIGHT, LipLocal
 from enroll_tool.evaluation.papers.lip_track import OnLipTracks, lip_track
 from enroll_tool.evaluation.protocol import Account, Case, Outcome, Presentation, Trial
 from enroll_tool.evaluation.workers import Workers
-from enroll_tool.training.filters import umace
 
 PATCH_SIZE = (90, 60)  # columns, rows
 FRAMES = 20

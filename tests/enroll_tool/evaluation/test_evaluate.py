@@ -89,7 +89,7 @@ def test_added_takes_join_a_profile_that_was_made_without_them(corpus, tmp_path,
     lines[5] = lines[5].replace(",test,", ",add,")
     (tmp_path / "clips.csv").write_text("\n".join(lines))
     assert [row["decision"] for row in scores(tmp_path)] == ["deny"]
-    assert calls == [(3, 0), (4, 3)]
+    assert calls == [(3, 0), (4, 4)]  # the decoy is stored too
 
 
 def test_a_run_leaves_no_readable_picture_and_erases_the_first_releases(corpus, tmp_path):

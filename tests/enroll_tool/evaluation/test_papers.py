@@ -5,14 +5,13 @@ import numpy as np
 import pytest
 from sklearn.decomposition import PCA
 
-from device.matching.umace import correlate, peak_to_sidelobe, spectra
+from device.matching.umace import correlate, peak_to_sidelobe, spectra, umace
 from enroll_tool.evaluation.papers import lip_features, ramli, segmentation
 from enroll_tool.evaluation.papers.baum_welch import Hmm
 from enroll_tool.evaluation.papers.lip_localiser import LipLocaliser
 from enroll_tool.evaluation.papers.lip_track import PATCH_SHAPE, LipTrack, steadied
 from enroll_tool.evaluation.papers.subunit_models import Ensemble, WeakLearner
 from enroll_tool.training.boosting import Round
-from enroll_tool.training.filters import umace
 
 
 def brute_force_plane(image, filter_):
