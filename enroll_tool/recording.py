@@ -11,7 +11,7 @@ from device.matching.verdict import Verdict
 from device.recognition.attempt import weightiest
 from device.recognition.attention import Attention, Heard
 from device.sim.clips import read_clip
-from device.sim.slow_motion import in_slow_motion
+from device.sim.slow_motion import in_slow_motion, sped_up
 from device.sim.visit import visit
 from device.vision.frame import Frame
 from device.vision.phase import Phase, Problem
@@ -85,7 +85,11 @@ def record_clip(path: Path, models: Path, view: str = "face") -> Recording:
 
 def judge(matcher: Matcher, recording: Recording) -> Verdict:
     """The clip's verdict, which grants if the door would have granted at any pause."""
-    return judge_by_each([matcher], recording)[0]
+    [verdict] = judge_by_each([matcher], recording)
+    quicker = sped_up(recording.take) if verdict.face_of and recording.take else ()
+    if any(matcher.judge(each).granted for each in quicker):
+        return replace(verdict, reason=str(Problem.SLOW_MOTION))
+    return verdict
 
 
 def judge_by_each(matchers: Sequence[Matcher], recording: Recording) -> list[Verdict]:

@@ -17,7 +17,9 @@ def pi_camera(settings: CameraSettings, exposure: FaceExposure) -> Frames:
     try:
         camera.configure(_configuration(camera, settings))
         camera.start()
-        offered, asked = camera.camera_controls, None
+        offered = camera.camera_controls
+        asked: tuple[float | None, int] = None, settings.mains_hz or exposure.mains_hz
+        camera.set_controls(_advertised(_against_flicker(asked[1]), offered))
         while True:
             wanted = exposure.wanted, settings.mains_hz or exposure.mains_hz
             if wanted != asked:
@@ -95,22 +97,26 @@ def _controls(offered: dict[str, Any], settings: CameraSettings) -> dict[str, An
         "AfMode": controls.AfModeEnum.Manual,  # a hunting lens would look like motion
         "LensPosition": 1 / settings.focus_metres,
     }
-    return {name: value for name, value in wanted.items() if name in offered}
+    return _advertised(wanted, offered)
 
 
 def _exposure_controls(
     exposure: float | None, mains_hz: int, fps: float, offered: dict[str, Any]
 ) -> dict[str, Any]:
-    from libcamera import controls
-
     microseconds, gain = 0, 0.0  # which hand each back to the camera's own metering
     if exposure is not None:
         seconds, gain = time_and_gain(exposure, 1 / fps, mains_hz, offered["AnalogueGain"][:2])
         microseconds = max(round(1e6 * seconds), offered["ExposureTime"][0], 1)
-    wanted = {
-        "ExposureTime": microseconds,
-        "AnalogueGain": gain,
-        "AeFlickerMode": controls.AeFlickerModeEnum.Manual,  # libcamera has no automatic one
-        "AeFlickerPeriod": round(1e6 / (2 * mains_hz)),
-    }
+    wanted = {"ExposureTime": microseconds, "AnalogueGain": gain}
+    return _advertised(wanted | _against_flicker(mains_hz), offered)
+
+
+def _against_flicker(mains_hz: int) -> dict[str, Any]:
+    from libcamera import controls
+
+    mode = controls.AeFlickerModeEnum.Manual  # libcamera has no automatic one
+    return {"AeFlickerMode": mode, "AeFlickerPeriod": round(1e6 / (2 * mains_hz))}
+
+
+def _advertised(wanted: dict[str, Any], offered: dict[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in wanted.items() if name in offered}

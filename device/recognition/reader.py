@@ -18,6 +18,7 @@ from device.supervisor import InlineExecutor
 from device.vision.face_picture import FacePicture
 from device.vision.frame import Frame
 from device.vision.phase import Phase
+from device.vision.quality import MIN_RATE
 from device.vision.tracker import FaceTracker
 from device.vision.utterance import Utterance
 
@@ -52,11 +53,14 @@ class Reader:
         self._gate = Gate()
         self._mode = Mode.JUDGE
         self._attempts: list[Attempt] = []
+        self._waiting = Reading(Phase.EMPTY)
+        self._looked = self._time = 0.0
         self._prepared: tuple[FacePicture, ...] = ()
 
     def reset(self) -> None:
         """Forget the faces, after a gap in the stream. An attempt under way ends as void."""
         self._tracker.reset()
+        self._waiting = Reading(Phase.EMPTY)
         for attempt in self._attempts:
             attempt.abandon()
 
@@ -65,6 +69,9 @@ class Reader:
             self._mode = mode
             self._attempts.clear()
             self._attention.restart()
+        elif mode is Mode.WAIT and self._can_skip(frame.time):
+            return self._waiting
+        self._looked = self._time = frame.time
         heard = self._attention.update(frame, self._listening, patient=mode is not Mode.JUDGE)
         duty = self._light(frame, heard)
         if not heard:
@@ -75,12 +82,18 @@ class Reader:
             take = next(filter(None, takes), None)
             reading = Reading(spot.phase, spot.problem, None, take, duty, sighting)
         if mode is not Mode.JUDGE:
+            self._waiting = reading
             return reading
         for each in heard:
             self._hear(each, frame.time)
         if reading.phase is Phase.SPEAKING and not isinstance(self._executor, InlineExecutor):
             self._prepare(self._attention.pictures(heard[0].sighting.track))
         return self._answer(reading, frame.time)
+
+    def _can_skip(self, now: float) -> bool:
+        """While nobody may speak, faces are followed at the slowest rate that will do."""
+        following, self._time = 2 * now - self._time, now
+        return 0 < following - self._looked < 1 / MIN_RATE
 
     def _listening(self, track: int) -> bool:
         if self._mode is Mode.JUDGE and self._lamp:

@@ -1,18 +1,20 @@
 """Phones export slow motion at an ordinary frame rate, so only the lips can give it away."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import cv2
 import numpy as np
 
 from device.vision.parting import lips_part
 from device.vision.sighting import Sighting
-from device.vision.utterance import RATE
+from device.vision.utterance import RATE, Utterance
 
 _QUICK, _SLOW = 2, 12  # frames at RATE
 # The quickest change over _QUICK frames, as a share of that over _SLOW. Real speech gives 0.15
 # and more, even one deliberate digit at a time; at a quarter of its speed, 0.05 to 0.15.
-_SLUGGISH = 0.115
+_SLUGGISH = 0.135
+_SPEED_UPS = 2, 4
 _MIN_SECONDS = 2.0  # of motion: the shortest password at a quarter of its speed
 
 
@@ -34,3 +36,16 @@ def in_slow_motion(sightings: Sequence[Sighting]) -> bool:
     most = len(moving) * 95 // 100
     quickest, slowest = np.sort(quick[moving + _SLOW // 2])[most], np.sort(slow[moving])[most]
     return bool(quickest < _SLUGGISH * slowest) and lips_part(mouths)
+
+
+def sped_up(utterance: Utterance) -> Iterator[Utterance]:
+    """As it would have been said, if it was filmed in slow motion that is too mild to be plain."""
+    if utterance.duration < _MIN_SECONDS:
+        return
+    for times in _SPEED_UPS:
+        yield replace(
+            utterance,
+            end=utterance.start + utterance.duration / times,
+            mouths=utterance.mouths[::times],
+            faces=utterance.faces[::times],
+        )

@@ -16,6 +16,7 @@ from device.vision.tone import Tone
 
 _LINES = 64
 _PLACES = np.arange(_LINES) / _LINES
+_LINE_STARTS = _LINES * np.arange(2 * _LINES)
 _CYCLES = np.arange(1.3, 10, 0.05)  # in one picture; 100 Hz over a read-out of 1/30 s gives 3.3
 _HARMONICS = 1, 2, 3
 _TREND = np.stack([_PLACES**power for power in range(3)])  # exposure, and the lamp's beam
@@ -62,7 +63,7 @@ class Flicker:
             self._suspect = None
             self._forget()
         elif self.depth:
-            self._follow(_line_medians(change, self._axis), elapsed)
+            self._follow(_line_medians(change)[self._axis], elapsed)
         else:
             self._look_for_bands(change, elapsed)
 
@@ -80,8 +81,7 @@ class Flicker:
     def _look_for_bands(self, change: np.ndarray, elapsed: float) -> None:
         """Two frames in a row must show the same wave, since one jolt of the camera can."""
         suspect, self._suspect = self._suspect, None
-        for axis in 0, 1:  # a camera may be mounted on its side
-            medians = _line_medians(change, axis)
+        for axis, medians in enumerate(_line_medians(change)):
             if (wave := _pure_wave(medians)) is None:
                 continue
             self._suspect = axis, wave, medians
@@ -116,11 +116,12 @@ def _alike(one: int, other: int) -> bool:
     return bool(abs(_CYCLES[one] - _CYCLES[other]) < _SAME_WAVE)
 
 
-def _line_medians(change: np.ndarray, axis: int) -> np.ndarray:
-    """(_LINES,) of the rows (axis 0) or columns, leaving out what is not a number."""
-    ordered = np.sort(cv2.transpose(change) if axis else change)  # which sorts those last
-    known = (ordered == ordered).sum(axis=1)
-    return cv2.patchNaNs(ordered[np.arange(_LINES), known // 2], 0).ravel()
+def _line_medians(change: np.ndarray) -> np.ndarray:
+    """(2, _LINES): of the rows, and of the columns, since a camera may be mounted on its side."""
+    lines = cv2.vconcat([change, cv2.transpose(change)])
+    lines.sort()  # which puts last whatever is not a number
+    middles = _LINE_STARTS + (_LINES - np.isnan(lines).sum(axis=1, dtype=np.uint8)) // 2
+    return cv2.patchNaNs(lines.take(middles).reshape(2, _LINES), 0)
 
 
 def _pure_wave(medians: np.ndarray) -> int | None:

@@ -83,7 +83,9 @@ class FaceTracker:
                 active.append(track)
             nearest = max(nearest, abs(box.side))
         active.sort(key=lambda track: -track.sighting.eye_span)
-        self._tracks = sorted(idle + active[:MAX_FACES], key=lambda track: track.number)
+        least = _BYSTANDER * active[0].sighting.eye_span if active else 0
+        near = [track for track in active[:MAX_FACES] if track.sighting.eye_span >= least]
+        self._tracks = sorted(idle + near, key=lambda track: track.number)
 
     def _acquire(self, frame: Frame, box: FaceBox) -> Track | None:
         # The detector's box is loose, so the first landmarks only place a better one.

@@ -81,8 +81,7 @@ def test_the_pi_camera_is_set_by_hand_for_a_face_and_then_handed_back(fake):
             controls = picamera2.opened[0].camera_config["controls"]
             return controls["ExposureTime"], controls["AnalogueGain"], controls["AeFlickerPeriod"]
 
-        assert controls_for(None) == (0, 0, 10_000)
-        assert exposure.current == 0.01
+        assert next(frames).exposure == exposure.current == 0.01
         assert controls_for(0.002) == (2000, 1, 10_000)
         assert controls_for(1e-9) == (75, 1, 10_000)
         exposure.mains_hz = 60

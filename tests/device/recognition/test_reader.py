@@ -1,4 +1,6 @@
 import itertools
+from concurrent.futures import Executor, Future
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -7,7 +9,8 @@ import pytest
 from device.liveness.response import Liveness
 from device.liveness.settings import LampSettings
 from device.matching.verdict import Verdict
-from device.recognition.reader import Mode, Reader, Reading
+from device.recognition.reader import Reader
+from device.recognition.reading import Mode, Reading
 from device.sim.light_model import LightModel
 from device.sim.visit import visit
 from device.vision.frame import Frame
@@ -126,3 +129,55 @@ def test_a_gap_in_the_stream_voids_the_attempt(models):
         reading = reader.step(frame)
         ended.append(reading.verdict or reading.aborted)
     assert list(filter(None, ended)) == [Problem.FACE_LOST]
+
+
+class Deferred(Executor):
+    """Holds its jobs until it is told to do them."""
+
+    def __init__(self):
+        self.jobs = []
+
+    def submit(self, job, *arguments):
+        self.jobs.append((job, arguments, future := Future()))
+        return future
+
+    def catch_up(self):
+        while self.jobs:
+            job, arguments, future = self.jobs.pop(0)
+            future.set_result(job(*arguments))
+
+
+def test_no_frame_waits_for_the_matcher_and_a_late_grant_shows_its_age(models):
+    matcher, executor, pictures = Answers(RIGHT), Deferred(), []
+    matcher.prepare = pictures.append
+    reader = Reader(models, matcher, executor=executor)
+    frames = list(perform(PEOPLE[0], "open up", rest=0.8))
+    assert not any(reader.step(frame).verdict for frame in frames)
+    executor.catch_up()
+    reading = reader.step(Frame(frames[-1].time + 0.4, frames[-1].image))
+    assert reading.verdict == RIGHT
+    assert 0.4 < reading.verdict_age < 1
+    assert pictures[-1] == matcher.heard[0].pictures
+
+
+def test_a_granted_attempt_ends_when_a_denied_one_would_and_is_judged_once(models):
+    def speaking(matcher):
+        readings = play(models, matcher, "wow          open").items()
+        return [time for time, reading in readings if reading.phase is Phase.SPEAKING]
+
+    right, wrong = Answers(RIGHT), Answers(WRONG)
+    assert speaking(right) == speaking(wrong)
+    assert (len(right.heard), len(wrong.heard)) == (1, 2)
+
+
+def test_a_pause_in_a_right_password_leaves_no_denial(models):
+    assert verdicts(play(models, Answers(WRONG, RIGHT), "wow          open")) == [RIGHT]
+
+
+def test_only_a_face_that_the_lamp_proved_live_teaches_the_door(models):
+    taught = replace(RIGHT, lesson="a lesson")
+    lessons = (
+        verdicts(play(models, Answers(taught), light=each))[0].lesson
+        for each in (None, LightModel(1))
+    )
+    assert list(lessons) == [None, "a lesson"]

@@ -12,7 +12,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from device.hardware.hdr import HLG, PQ
-from device.sim.clips import MAX_SECONDS, ClipError, read_clip
+from device.sim.clips import MAX_SECONDS, ClipError, is_clip, read_clip
+from enroll_tool.drawn_faces import PEOPLE, perform, write_clip
 
 SKIN = (120, 150, 200)
 FORMATS = [
@@ -263,3 +264,19 @@ def test_real_mpeg_recordings(corpora):
     for name in "s1_bbaz6p.mpg", "s30_bbac3n.mpg", "damaged_s1_bbizzn.mpg":
         times = [frame.time for frame in read_clip(corpora / "grid-raw" / name)]
         assert times == pytest.approx(np.arange(75) / 25)
+
+
+@pytest.mark.parametrize("name", ["00001.MTS", "no suffix", "take.video"])
+def test_a_clip_is_known_by_its_content_whatever_its_name(tmp_path, name):
+    path = write_clip(tmp_path / "take.m2ts", perform(PEOPLE[0], "")).rename(tmp_path / name)
+    assert is_clip(path)
+    assert len(list(read_clip(path))) == 20
+
+
+def test_stray_files_are_no_clips_and_a_damaged_video_is_one(tmp_path):
+    cv2.imwrite(str(tmp_path / "photo.jpg"), np.zeros((8, 8), np.uint8))
+    write_clip(tmp_path / "still.mp4", list(perform(PEOPLE[0], ""))[:1]).rename(tmp_path / "a.HEIC")
+    (tmp_path / "notes.txt").write_text("take one")
+    (tmp_path / "folder").mkdir()
+    (tmp_path / "broken.MOV").write_text("nothing")
+    assert [path.name for path in tmp_path.iterdir() if is_clip(path)] == ["broken.MOV"]

@@ -22,6 +22,12 @@ def mouth(opening):
 MOUTHS = [mouth(opening) for opening in range(13)]
 
 
+def flexed(swing):
+    rows, columns = np.indices(MOUTH_SHAPE, np.float32)
+    source = rows - np.float32(6 * swing) * (1 + np.tanh((rows - 30) / 24))
+    return cv2.remap(MOUTHS[0], columns, source, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE)
+
+
 def play(script, fps=25, spotter=None):
     """Each (time, spot) of a script of (what, seconds)."""
     spotter, spots, track = spotter or Spotter(), [], 1
@@ -29,10 +35,11 @@ def play(script, fps=25, spotter=None):
         track += what == "swap"
         for frame in range(round(seconds * fps)):
             now = len(spots) / fps
-            talking = what in ("talk", "swap", "far talk", "deaf talk")
+            talking = "talk" in what or what == "swap"
             opening = round(12 * np.sin(np.pi * 3 * frame / fps) ** 2) if talking else 0
-            problem = Problem.TOO_SMALL if what.startswith("far") else None
-            seen = Sighting(now, track, MOUTHS[opening], FACE, Pose(0j, 1), None, 128, problem)
+            problem = {"far": Problem.TOO_SMALL, "dark": Problem.TOO_DARK}.get(what.split()[0])
+            patch = flexed(np.sin(20 * frame / fps)) if what == "flex" else MOUTHS[opening]
+            seen = Sighting(now, track, patch, FACE, Pose(0j, 1), None, 128, problem)
             spots.append(
                 (now, spotter.update(None if what == "gone" else seen, "deaf" not in what))
             )
@@ -138,3 +145,27 @@ def test_an_utterance_survives_storage(utterance):
 def test_a_truncated_utterance_is_refused(utterance, length):
     with pytest.raises(UtteranceError, match="damaged"):
         Utterance.from_bytes(utterance.to_bytes()[:length])
+
+
+@pytest.mark.parametrize(("pause", "expected"), [(0.2, 1), (0.4, 1), (0.7, 2)])
+def test_a_sentence_is_not_offered_at_a_brief_pause(pause, expected):
+    spots = play([("rest", 1), ("talk", 1), ("rest", pause), ("talk", 1), ("rest", 2)])
+    assert len(offers(spots)) == expected
+
+
+def test_a_second_password_in_one_attempt_is_never_offered_alone():
+    spots = play([("rest", 1), *[("talk", 1), ("rest", 0.9)] * 3, ("rest", 2)])
+    assert len(offers(spots)) == 3
+    assert len({offer.start for offer in offers(spots)}) == len(endings(spots)) == 1
+
+
+def test_a_flexed_print_is_no_attempt():
+    spots = play([("rest", 1), ("flex", 2), ("rest", 2)])
+    assert Phase.SPEAKING in {spot.phase for _, spot in spots}
+    assert (offers(spots), endings(spots)) == ([], [])
+
+
+def test_trouble_in_mid_word_voids_the_attempt_and_a_moment_of_it_does_not():
+    spoilt = play([("rest", 1), ("talk", 0.4), ("dark talk", 1), ("rest", 2)])
+    assert (offers(spoilt), endings(spoilt)) == ([], [Problem.TOO_DARK])
+    assert endings(play([("rest", 1), ("talk", 1), ("dark talk", 0.3), ("rest", 2)])) == [None]

@@ -101,3 +101,49 @@ def test_a_damaged_model_is_named(models, tmp_path):
         Detector(tmp_path)
     with pytest.raises(ModelError, match="cannot read"):
         Landmarker(tmp_path)
+
+
+def masked(colour):
+    return lambda image: cv2.rectangle(image.copy(), (128, 174), (232, 236), colour, -1)
+
+
+@pytest.mark.parametrize(
+    ("change", "problem"),
+    [
+        (lambda image: cv2.convertScaleAbs(image, alpha=2.6), Problem.GLARE),
+        (lambda image: image[:196].copy(), Problem.MOUTH_OUTSIDE),
+        (lambda image: image[:220].copy(), None),
+        (masked((225, 190, 140)), Problem.MOUTH_COVERED),
+        (masked((30, 30, 30)), Problem.MOUTH_COVERED),
+        (masked((146, 170, 216)), Problem.MOUTH_COVERED),
+        (lambda image: cv2.merge([cv2.cvtColor(image, cv2.COLOR_BGR2GRAY)] * 3), None),
+    ],
+    ids=["glare", "cut off", "chin cut off", "blue mask", "black scarf", "hand", "infrared"],
+)
+def test_lips_that_cannot_be_seen_are_named(models, change, problem):
+    assert track(models, [change(still())])[0].problem is problem
+
+
+@pytest.mark.parametrize(("fps", "problem"), [(7.5, Problem.SLOW_CAMERA), (12, None)])
+def test_a_slow_camera_is_named(models, fps, problem):
+    tracker, image = FaceTracker(models), still()
+    assert [tracker.update(Frame(n / fps, image)) for n in range(4)][-1].problem is problem
+
+
+def test_two_near_faces_are_both_followed_and_a_bystander_is_not(models):
+    def count(size):
+        return len(
+            FaceTracker(models).faces(Frame(0, np.hstack([still(0), moved(still(1), step=size)])))
+        )
+
+    assert (count(0.9), count(0.48)) == (2, 1)
+
+
+def test_an_ignored_face_costs_little_and_keeps_no_smaller_one_out(models):
+    tracker, poster = FaceTracker(models), moved(still(0), step=1.3)
+    images = [np.hstack([poster, EMPTY])] * 25 + [
+        np.hstack([poster, moved(still(1), step=0.7)])
+    ] * 5
+    seen = [tracker.faces(Frame(n / 25, image), ignored={1}) for n, image in enumerate(images)]
+    assert len({faces[0].time for faces in seen}) <= len(images) / 5 + 1
+    assert [face.track for face in seen[-1]] == [1, 2]

@@ -25,6 +25,11 @@ MODES = {  # size: the shortest frame in µs, and the part of the sensor that it
 }
 RED = {"RGB888": b"\0\0\xc8", "BGR888": b"\xc8\0\0", "XBGR8888": b"\xc8\0\0\xff", RAW: b"\0\0"}
 
+# Raspberry Pi OS has libcamera 0.5 or later, whose controls picamera2 expects. Debian's is older.
+for _name in "ExposureTimeMode", "AnalogueGainMode":
+    if not hasattr(controls, _name):
+        setattr(controls, _name, type("Control", (), {"name": _name})())
+
 
 def _record(settings):
     with (BOARD / "controls").open("a") as file:
