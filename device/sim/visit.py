@@ -8,6 +8,7 @@ from device.sim.fades import without_fades
 from device.vision.frame import Frame
 
 HOLD_INTERVAL = 0.04  # seconds between held frames
+_SLOWEST_INTERVAL = 0.2
 WAIT_TIMEOUT = 3.0  # seconds that the visitor waits for the cue
 LINGER = 1.0  # seconds that they stay afterwards
 
@@ -34,7 +35,8 @@ def visit(
     offset = last.time + HOLD_INTERVAL - first.time
     began(offset)
     for frame in itertools.chain([first], rest):
-        last = replace(frame, time=frame.time + offset)
+        gap, last = frame.time + offset - last.time, replace(frame, time=frame.time + offset)
         yield last
-    for held in range(1, round(LINGER / HOLD_INTERVAL) + 1):
-        yield replace(last, time=last.time + held * HOLD_INTERVAL)
+    interval = min(max(gap, HOLD_INTERVAL), _SLOWEST_INTERVAL)  # a slow camera stays slow
+    for held in range(1, round(LINGER / interval) + 1):
+        yield replace(last, time=last.time + held * interval)

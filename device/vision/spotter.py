@@ -31,6 +31,7 @@ _MIN_SPACING = 1 / 70  # bounds memory whatever the camera's timestamps do
 
 _STARTS = 0.15  # lip motion that starts an utterance
 _CONTINUES = 0.10  # and that keeps one going
+_FLICKER_LEFT = 0.14  # the motion that remains of undone flicker, for its depth
 _SPOILT_SHARE = 0.3  # of an attempt's frames
 # A face that was fit at the cue stays readable if it then leans back or turns a little.
 _TOLERATED = {None, Problem.TOO_SMALL, Problem.TURNED_AWAY}
@@ -106,7 +107,8 @@ class Spotter:
         glances.append((now, glance(sighting.mouth)))
         while len(glances) > 2 and now - glances[1][0] >= _LAG:
             glances.popleft()
-        return glances[0][0], lip_motion(glances[0][1], glances[-1][1])
+        motion = lip_motion(glances[0][1], glances[-1][1])
+        return glances[0][0], motion - _FLICKER_LEFT * sighting.flicker
 
     def _follow(self, now: float, motion: float) -> Spot:
         between_words = self._sightings[-2].time - self._last_motion >= _WORD_GAP
