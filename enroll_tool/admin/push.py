@@ -12,6 +12,7 @@ from device.errors import LipgateError
 from device.link import messages
 from device.link import stick as files
 from device.link.envelope import Purpose, unseal
+from device.link.errors import LinkError
 from device.link.keys import PublicKey
 from device.link.messages import LogPage, Op, Receipt, Status
 from device.release import RELEASE
@@ -75,8 +76,9 @@ def push(site: Site, links: Collection[Connection], logs: bool = True) -> list[N
     def survey(link: Connection) -> tuple[Status, Roster | None]:
         status = link.ask(Status, Op.STATUS)
         if status.report.time is None:
-            link.set_clock()
-            news[link.name].clock_set = True
+            with suppress(LinkError):  # a clock that cannot be set must hold up no removal
+                link.set_clock()
+                news[link.name].clock_set = True
         ours = standing.is_ours(site.door(link.name), status)
         return status, None if ours else link.ask(Roster, Op.ROSTER)
 

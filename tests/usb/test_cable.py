@@ -62,6 +62,11 @@ def test_push_sets_only_a_clock_that_is_not_trusted(laptop, front):
     assert front.clock > 5.0
 
 
+def test_a_clock_that_cannot_be_set_holds_up_no_push(laptop, front):
+    front.clock, front.set_clock = None, lambda now: 1 / 0
+    assert "up to date" in laptop("push", *front.port)
+
+
 def test_pairing_needs_the_jumper(laptop, new_door):
     door = new_door()
     assert "jumper is not set" in laptop("doors", "pair", "front", *door.port, status=2)

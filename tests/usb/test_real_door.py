@@ -16,7 +16,9 @@ import cv2
 import numpy as np
 import pytest
 
+from device.access.credentials import Card
 from device.link.keys import PrivateKey
+from device.link.messages import Op
 from device.link.stick import MAX_ROSTER_FILE_BYTES as LIMIT
 from device.storage.trust import Store
 from enroll_tool.admin.connect import connect
@@ -236,11 +238,13 @@ def test_a_kill_at_each_write_step_leaves_a_working_door(rig, lipgate, stick, at
     assert outcomes == ["Ада"] * old + ["Ada"] * (step - old)
 
 
-def test_by_network_orders_a_live_picture_and_a_removal_on_a_full_card(
+def test_by_network_orders_a_card_a_live_picture_and_a_removal_on_a_full_disk(
     rig, laptop, attempt, tmp_path
 ):
     port = free_port()
-    rig.configure(network={"address": "127.0.0.1", "port": port})
+    rig.configure(
+        network={"address": "127.0.0.1", "port": port}, pins={"wiegand_d0": 5, "wiegand_d1": 6}
+    )
     door_key = rig.run("pair", laptop("site", "key").split()[-1]).stdout
     laptop("doors", "pair", "front", "--key", door_key)
     laptop("doors", "set", "front", "--address", f"127.0.0.1:{port}")
@@ -260,6 +264,11 @@ def test_by_network_orders_a_live_picture_and_a_removal_on_a_full_card(
     laptop("doors", "lockdown", "--end")
     laptop("doors", "clear")
     assert rig.levels() == [0, 1, 0, 1, 0]
+
+    with connect(laptop.site, "front") as link:
+        assert link.ask(Card | None, Op.CARD) is None
+        rig.present(Card(12, 345))
+        assert rig.wait(lambda: link.ask(Card | None, Op.CARD)) == Card(12, 345)
 
     stored = set(rig.state.rglob("*"))
     with connect(laptop.site, "front") as link:
