@@ -1,6 +1,5 @@
 """The tasks that serve the cable, the stick and the network while the door goes on working."""
 
-import ctypes
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -94,20 +93,10 @@ class Link:
             handler.erase_lapsed: RETENTION_SECONDS,
         }
         due = dict.fromkeys(chores, 0.0)
-        trimmed_for: str | None = None
         while not task.wait(0.2):
             with handler.turn, suppress(LinkError):  # the door itself reports a failed disk
-                if (roster := handler.store.trust.roster_hash) != trimmed_for:
-                    trimmed_for = roster
-                    _return_freed_memory()
                 for chore, period in chores.items():
                     if (now := time.monotonic()) >= due[chore]:
                         due[chore] = now + period
                         chore()
                 handler.watch_jumper()
-
-
-def _return_freed_memory() -> None:
-    """Swapping rosters leaves much free in glibc's heaps, which would keep it."""
-    with suppress(AttributeError):  # another C library
-        ctypes.CDLL(None).malloc_trim(0)

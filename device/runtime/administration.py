@@ -1,6 +1,8 @@
 """The running door, as the link sees it: `device.link.door.DoorServices`."""
 
+import ctypes
 from collections.abc import Callable, Collection, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import TYPE_CHECKING
@@ -40,7 +42,13 @@ class Administration:
     mqtt: MqttLink | None
 
     def prepare(self, roster: Roster, read_profile: ReadProfile) -> Callable[[], None]:
-        return self.controller.prepare(roster, read_profile)
+        swap = self.controller.prepare(roster, read_profile)
+
+        def serve() -> None:
+            swap()
+            _return_freed_memory()
+
+        return serve
 
     def roster_fault(self, cause: str | None) -> None:
         self.controller.fault("roster", cause)
@@ -122,6 +130,12 @@ class Administration:
 
     def signal_stick(self, succeeded: bool) -> None:
         self.controller.cue(Signal.DONE if succeeded else Signal.FAILED)
+
+
+def _return_freed_memory() -> None:
+    """glibc would keep the old profiles' memory in the heap of the thread that loaded them."""
+    with suppress(AttributeError):  # another C library
+        ctypes.CDLL(None).malloc_trim(0)
 
 
 def _jpeg(frame: "Frame") -> bytes:
