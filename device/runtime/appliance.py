@@ -165,7 +165,7 @@ class _Appliance:
 
     def _serve_link(self, task: Task) -> None:
         """The cable, the stick and the network, which need neither camera nor models."""
-        config, controller, loop = self._config, self._controller, self._wiring.loop
+        config, controller = self._config, self._controller
         with ExitStack() as parts:
             try:
                 from device.link.service import Link
@@ -173,6 +173,7 @@ class _Appliance:
                 from device.storage.trust import Store
 
                 store = Store(config.paths.link, self._doubt_about_roster())
+                loop = self._wiring.loop
                 door = Administration(
                     config, controller, loop, self._pins, self._clock, self._journal, self._mqtt
                 )
