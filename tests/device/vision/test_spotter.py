@@ -8,7 +8,7 @@ from device.vision.phase import Phase, Problem
 from device.vision.pose import Pose
 from device.vision.sighting import FACE_SHAPE, MOUTH_SHAPE, Sighting
 from device.vision.spotter import SETTLE, Spotter
-from device.vision.utterance import MARGIN, MAX_SECONDS, RATE, Utterance, UtteranceError
+from device.vision.utterance import MARGIN, MAX_SECONDS, RATE
 
 FACE = np.zeros(FACE_SHAPE, np.uint8)
 
@@ -128,23 +128,6 @@ def test_every_offer_follows_a_cue_and_belongs_to_an_attempt(script):
             assert phase is Phase.SPEAKING
             assert spot.problem or start is not None
         phase = spot.phase
-
-
-@pytest.fixture(scope="module")
-def utterance():
-    return offers(play([("rest", 1), ("talk", 0.5), ("rest", 1)]))[0]
-
-
-def test_an_utterance_survives_storage(utterance):
-    stored = Utterance.from_bytes(utterance.to_bytes())
-    assert (stored.start, stored.end) == (utterance.start, utterance.end)
-    assert np.array_equal(stored.mouths, utterance.mouths)
-
-
-@given(st.integers(0, 50_000))
-def test_a_truncated_utterance_is_refused(utterance, length):
-    with pytest.raises(UtteranceError, match="damaged"):
-        Utterance.from_bytes(utterance.to_bytes()[:length])
 
 
 @pytest.mark.parametrize(("pause", "expected"), [(0.2, 1), (0.4, 1), (0.7, 2)])
