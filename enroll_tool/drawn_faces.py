@@ -56,16 +56,31 @@ class Person:
     """Half of it, in pixels, like the next two."""
     mouth_width: int
     lip_height: int
+    brows: tuple[float, float, float] = (87, 3, 0)
+    """Height above the mouth, half thickness, and rise for each pixel outward."""
+    eye_opening: float = 1
+    socket_shade: float = 0.6
+    fringe: float = 122
+    """Height above the mouth."""
+    nose_width: float = 11
 
 
+# Brows, eyes and fringes are far apart, since the face network finds all drawings rather alike.
+# fmt: off
 PEOPLE = (
     Person(1, (150, 175, 222), (30, 45, 70), (105, 105, 185), 70, 26, 8),
-    Person(2, (88, 118, 165), (22, 22, 26), (66, 70, 120), 74, 30, 11),
-    Person(3, (175, 196, 232), (70, 140, 185), (130, 125, 200), 66, 23, 6),
-    Person(4, (118, 156, 200), (35, 32, 34), (84, 90, 158), 76, 28, 7),
-    Person(5, (160, 180, 215), (150, 150, 155), (112, 108, 168), 72, 24, 10),
-    Person(6, (104, 138, 186), (30, 55, 120), (74, 72, 146), 68, 29, 9),
+    Person(2, (88, 118, 165), (22, 22, 26), (66, 70, 120), 74, 30, 11,
+           (95, 6.2, -0.09), 0.7, 0.6, 108, 14),
+    Person(3, (175, 196, 232), (70, 140, 185), (130, 125, 200), 66, 23, 6,
+           (81, 1.4, 0.19), 1.2, 0.4, 108, 11),
+    Person(4, (118, 156, 200), (35, 32, 34), (84, 90, 158), 76, 28, 7,
+           (82, 6.3, 0.12), 1.1, 0.6, 105, 7),
+    Person(5, (160, 180, 215), (150, 150, 155), (112, 108, 168), 72, 24, 10,
+           (92, 2.1, 0.3), 0.8, 0.6, 136, 8),
+    Person(6, (104, 138, 186), (30, 55, 120), (74, 72, 146), 68, 29, 9,
+           (83, 3.9, 0.32), 0.7, 0.4, 122, 12),
 )
+# fmt: on
 
 
 def perform(
@@ -175,7 +190,7 @@ def _teeth(person: Person) -> np.ndarray:
 @cache
 def _portrait(person: Person) -> np.ndarray:
     rng = np.random.default_rng(person.seed)
-    width = person.face_width
+    width, (brow_height, brow_thickness, brow_rise) = person.face_width, person.brows
     skin, hair, lip = np.array([person.skin, person.hair, person.lips], np.float32)
 
     def mottle(across: float, down: float) -> np.ndarray:
@@ -191,13 +206,18 @@ def _portrait(person: Person) -> np.ndarray:
     face = skin * (1 - 0.28 * (X / width) ** 2 - 0.1 * ((Y + 55) / 98) ** 2)[..., None]
     for side in (-1, 1):
         x = side * X
-        _tint(face, 0.68 * skin, 0.6 * _oval(x - 29, Y + 72, 20, 12, blur=9))  # socket
-        _tint(face, hair, _oval(x - 30, Y + 87 - (x - 32) ** 2 / 90, 18, 3, blur=2))
-        _tint(face, (35, 35, 45), _oval(x - 29, Y + 71, 14, 6.5))  # lashes
-        _tint(face, (225, 228, 232), _oval(x - 29, Y + 70, 12.5, 5.2))
-        _tint(face, 0.6 * hair + 25, _oval(x - 29, Y + 70.5, 5.5, 5.5))
+        _tint(
+            face, 0.68 * skin, person.socket_shade * _oval(x - 29, Y + 72, 20, 12, blur=9)
+        )  # socket
+        brow = Y + brow_height + brow_rise * (x - 30) - (x - 32) ** 2 / 90
+        _tint(face, hair, _oval(x - 30, brow, 18, brow_thickness, blur=2))
+        _tint(face, (35, 35, 45), _oval(x - 29, Y + 71, 14, 6.5 * person.eye_opening))  # lashes
+        _tint(face, (225, 228, 232), _oval(x - 29, Y + 70, 12.5, 5.2 * person.eye_opening))
+        _tint(face, 0.6 * hair + 25, _oval(x - 29, Y + 70.5, 5.5, 5.5 * min(person.eye_opening, 1)))
         _tint(face, (12, 12, 12), _oval(x - 29, Y + 70.5, 2.5, 2.5))
-        _tint(face, 0.7 * skin, 0.5 * _oval(x - 11, Y + 44, 4, 20, blur=7))  # side of the nose
+        _tint(
+            face, 0.7 * skin, 0.5 * _oval(x - person.nose_width, Y + 44, 4, 20, blur=7)
+        )  # side of the nose
         _tint(face, 0.35 * skin, _oval(x - 7, Y + 27, 4.5, 2.4, blur=2))  # nostril
     _tint(face, 1.08 * skin, 0.7 * _oval(X, Y + 40, 5, 12, blur=6))
     _tint(face, 0.72 * skin, 0.5 * _oval(X, Y - person.lip_height - 7, 16, 3, blur=6))
@@ -211,7 +231,7 @@ def _portrait(person: Person) -> np.ndarray:
 
     taper = 1 + 0.22 * np.clip((Y + 40) / 85, 0, 1) ** 2
     _tint(canvas, face, _oval(X * taper, Y + 50, width, 96, blur=2))
-    fringe = np.clip((-Y - 122 + X**2 / 190) / 3, 0, 1)
+    fringe = np.clip((-Y - person.fringe + X**2 / 190) / 3, 0, 1)
     _tint(canvas, hair, fringe * _oval(X, Y + 78, width + 10, 92))
     return canvas.clip(0, 255).astype(np.uint8)
 

@@ -2,6 +2,7 @@
 
 from functools import cache
 
+from device.vision.face_network import load_face_network
 from enroll_tool.drawn_faces import PEOPLE, perform
 from enroll_tool.face_models import ensure_models
 from enroll_tool.recording import record
@@ -19,7 +20,16 @@ def takes(count=3, person=0, phrase=PASSWORD):
     return {f"take {n}": said(person, phrase, n) for n in range(count)}
 
 
+def network():
+    return load_face_network(ensure_models())
+
+
 @cache
 def profile_of(person=0):
-    """From the least that is allowed: three takes and no decoys."""
+    """From the least that is allowed: three takes, no decoys and no face network."""
     return enrol(takes(person=person), {}).profile
+
+
+@cache
+def whole_face_profile_of(person=0):
+    return enrol(takes(person=person), {}, network=network()).profile

@@ -7,7 +7,6 @@ import cv2
 import numpy as np
 
 from device.formats.arrays import ArrayDocument, Arrays
-from device.formats.errors import FormatError
 from device.vision.face_picture import PICTURE_SHAPE, FacePicture
 from device.vision.sighting import FACE_SHAPE, MOUTH_SHAPE, Sighting
 
@@ -16,9 +15,6 @@ MARGIN = 0.2  # seconds of rest kept before and after the motion
 MAX_SECONDS = 12.0  # an 8 s password, said slowly
 MAX_PICTURES = 3
 _MAX_FRAMES = (MAX_SECONDS + 1) * RATE
-
-
-UtteranceError = FormatError
 
 
 def _without_pictures(stored: Arrays) -> Arrays:

@@ -86,7 +86,7 @@ def worn_print(cut: Cut, shot: Shot, rng: Generator, stranger: Shot) -> Iterator
     """The first frame of `shot` is the print. The opening's size is drawn from `rng`."""
     still = shot.images[0]
     rows, columns = np.indices(still.shape[:2])
-    places = shot.face.inverse().place(columns + 1j * rows) - _LIPS
+    places = np.asarray(shot.face.inverse().place(columns + 1j * rows)) - _LIPS
     depth = cut(places, rng)
     opening = np.clip(depth * abs(shot.face.step) + 0.5, 0, 1).astype(np.float32)
     behind = [

@@ -52,12 +52,14 @@ def enrol(
     *,
     network: Describer | None = None,
     stored: Collection[str] = (),
+    vouched: bool = False,
     duress: Mapping[str, Utterance] | None = None,
 ) -> Enrolment:
     """Clips are given by the names that `rejected` should use for them, no two alike.
 
     `stored` names those that the profile already has, which say whose face and which password
-    this is. `duress` are takes of a second password. Without a `network` or pictures of the
+    this is. If the administrator has `vouched` for the others, they need only agree among
+    themselves. `duress` are takes of a second password. Without a `network` or pictures of the
     face, the profile knows the mouth alone.
     """
     duress = duress or {}
@@ -67,7 +69,9 @@ def enrol(
     if len(clips) < len(takes) + len(decoys) + len(duress):
         raise EnrolmentError("the same clip is given for two purposes")
     _require_takes(takes, "takes", {})
-    samples = screening.screen(clips, takes.keys() & set(stored) or takes, network)
+    known = [name for name in clips if name in stored]
+    voters = [name for name in (*takes, *duress) if name not in stored] if vouched else []
+    samples = screening.screen(clips, network, known, voters if known else takes)
     rejected = {name: "a different person" for name in clips if name not in samples}
     mouths = registered([sample.view.mouth_patches for sample in samples.values()])
     patches = dict(zip(samples, mouths, strict=True))

@@ -6,7 +6,6 @@ import numpy as np
 
 from device.matching.identity import Texture, design_filter
 from device.matching.patches import warp
-from device.matching.umace import umace  # noqa: F401
 
 
 def registered(utterances: Sequence[np.ndarray]) -> list[np.ndarray]:

@@ -1,5 +1,6 @@
 """Find the clips that show somebody else, and those that were filmed in a mirror."""
 
+from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 
 import numpy as np
@@ -11,6 +12,7 @@ from device.matching.face_gate import MIRROR_HANDICAP, MOUTH_THRESHOLD, STRONG_M
 from device.matching.identity import design_filter
 from device.matching.probe import Probe
 from device.vision.utterance import Utterance
+from enroll_tool.training.filters import registered
 from enroll_tool.training.looks import Sample, descriptor_of, sittings
 
 SAME_MOUTH = 8.75  # PSR between two single utterances
@@ -18,20 +20,22 @@ SAME_FACE = 0.84  # similarity between two sittings
 
 
 def screen(
-    clips: Mapping[str, Utterance], takes: Collection[str], network: Describer | None
+    clips: Mapping[str, Utterance],
+    network: Describer | None,
+    known: Collection[str],
+    voters: Collection[str],
 ) -> dict[str, Sample]:
-    """The clips that show the person who is in most of those named in `takes`."""
+    """The clips of one person: whoever is in those named in `known`, or in most of `voters`."""
     probes = [Probe(each) for each in clips.values()]
     descriptors = [
         descriptor_of(probe, network) if network and probe.pictures else None for probe in probes
     ]
     plain, mirrored = _mouth_ratios(probes)
     people = _people(np.maximum(plain, mirrored - MIRROR_HANDICAP / 2), descriptors)
-    counted = np.array([name in takes for name in clips])
-    own = people == np.bincount(people[counted]).argmax()
-    turned = _turned(
-        np.where(own, plain, 0), np.where(own, mirrored, 0), int((own & counted).argmax())
-    )
+    person_in = dict(zip(clips, people.tolist(), strict=True))
+    majority = [person for person, _ in Counter(person_in[name] for name in voters).most_common(1)]
+    own = np.isin(people, [*majority, *(person_in[name] for name in known)])
+    turned = _turned(plain * own, mirrored * own, int(own.argmax()))
     return {
         name: Sample(
             probe.mirrored if turned[row] else probe.plain, descriptors[row], probe.pictures
@@ -43,17 +47,24 @@ def screen(
 
 def same_person(
     old_takes: Sequence[Utterance], new_takes: Sequence[Utterance], network: Describer | None
-) -> bool:
-    """Whether two enrolments may be of one person. Mouths alone cannot rule it out across days."""
-    groups = []
-    for takes in old_takes, new_takes:
-        probes = [Probe(take) for take in takes if take.pictures]
-        if network is None or not probes:
-            return True
-        groups.append(
-            _sitting_means(np.stack([descriptor_of(each, network) for each in probes]))[1]
-        )
-    return bool((groups[0] @ groups[1].T).max() >= SAME_FACE)
+) -> bool | None:
+    """Whether two sets of takes show one person; None if that cannot be told.
+
+    Without both faces there are only the mouths, which often do not match on another day.
+    """
+    old, new = ([Probe(take) for take in takes] for takes in (old_takes, new_takes))
+    filter_ = design_filter(registered([probe.plain.mouth_patches for probe in old]))
+    ratios = [max(view.mouth.likeness(filter_).psr for view in (p.plain, p.mirrored)) for p in new]
+    if np.median(ratios) >= MOUTH_THRESHOLD:
+        return True
+    seen = [[probe for probe in probes if probe.pictures] for probes in (old, new)]
+    if network is None or not all(seen):
+        return None
+    before, now = (
+        _sitting_means(np.stack([descriptor_of(probe, network) for probe in probes]))[1]
+        for probes in seen
+    )
+    return bool((before @ now.T).max() >= SAME_FACE)
 
 
 def _mouth_ratios(probes: Sequence[Probe]) -> tuple[np.ndarray, np.ndarray]:
