@@ -1,0 +1,57 @@
+"""A door's camera, borrowed for only as long as someone keeps looking."""
+
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+
+from device.link.door import Glimpse
+from enroll_tool.admin.connect import connect
+from enroll_tool.site.site import Site
+from enroll_tool.usb.connection import Connection
+
+UNWATCHED_SECONDS = 3.0
+"""The door admits nobody while its camera is lent, so a closed tab must not keep it for long."""
+
+
+class DoorCamera:
+    """For any thread. It connects when it is first used, and again after each `release`."""
+
+    def __init__(self, site: Site, door: str, port: str | None = None) -> None:
+        self.door, self._site, self._port = door, site, port
+        self._mutex = threading.RLock()
+        self._open = ExitStack()
+        self._link: Connection | None = None
+        self._last_used = 0.0
+
+    @contextmanager
+    def link(self) -> Iterator[Connection]:
+        with self._mutex:
+            try:
+                if self._link is None:
+                    connecting = connect(self._site, self.door, self._port)
+                    self._link = self._open.enter_context(connecting)
+                yield self._link
+            except BaseException:
+                self.release()
+                raise
+            finally:
+                self._last_used = time.monotonic()
+
+    def glimpse(self, aiming: bool) -> Glimpse:
+        """With a picture. While `aiming`, the door hands over no takes."""
+        with self.link() as link:
+            return link.glimpse(picture=True, aiming=aiming)
+
+    def release(self) -> None:
+        with self._mutex:
+            self._link = None
+            self._open.close()
+
+    def release_if_unwatched(self) -> None:
+        if self._mutex.acquire(blocking=False):
+            try:
+                if time.monotonic() - self._last_used > UNWATCHED_SECONDS:
+                    self.release()
+            finally:
+                self._mutex.release()

@@ -1,0 +1,1 @@
+"""`lipgate console`: the site in a browser, as a thin face on `admin`."""
