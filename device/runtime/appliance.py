@@ -111,8 +111,7 @@ class _Appliance:
                     time.sleep(TICK)
                     self._controller.tick()
         finally:
-            self._controller.stop()
-            self._relay.hold(self._clock.monotonic(), None)  # before anything that could wait
+            self._controller.stop()  # which locks, before anything that could wait
             guard.stop()
             self._relay.close()
             if stuck := self._sources.close():
@@ -145,7 +144,9 @@ class _Appliance:
         self._journal.record(self._clock.unix(), self._clock.source is not None, event)
         if self._mqtt:
             self._mqtt.publish(event, event.user and self._controller.name_of(event.user))
-        if event.kind is Kind.ROSTER:
+        if event.kind in (Kind.EXIT, Kind.GRANT):
+            self._relay.ask_again()
+        elif event.kind is Kind.ROSTER:
             self._roster_delivered = True
             self._chores.wake()
 

@@ -36,6 +36,10 @@ class GuardedRelay:
             self._asked = deadline
             self._send()
 
+    def ask_again(self) -> None:
+        """Someone new wants through, within an unlock that a failed guard may have cut short."""
+        self._void = None
+
     def watch(self, task: Task) -> None:
         """For the supervisor, which runs it again after a failure, and so starts a new guard.
 

@@ -22,6 +22,13 @@ from tests.usb.provision import provision
 NEVER, ONCE, TWICE = [0], [0, 1, 0], [0, 1, 0, 1, 0]
 FAKES = CHECKOUT / "tests/device/hardware/fakes"
 QUICK_STALL = "import device.runtime.appliance as a; a.FRAME_TIMEOUT = 1"
+# As when someone's long unlock outlasts the exit button's, which then moves no deadline.
+ONE_DEADLINE = """
+import time
+from device.runtime.guarded_relay import GuardedRelay
+hold, deadline = GuardedRelay.hold, time.monotonic() + 60
+GuardedRelay.hold = lambda relay, now, until: hold(relay, now, until and deadline)
+"""
 AT_ONCE = 1.0  # seconds, on a loaded machine; an idle one takes a few hundredths
 
 
@@ -32,9 +39,9 @@ def leave(rig):
     rig.expect("lock", locks + 1)
 
 
-def unlock_for_good(rig):
+def unlock_for_good(rig, prelude=""):
     rig.configure(door={"unlock_seconds": 60})
-    rig.start().press_exit()
+    rig.start(prelude).press_exit()
     rig.wait(lambda: rig.levels() == [0, 1])
 
 
@@ -100,7 +107,7 @@ def test_a_frozen_daemon_still_relocks(empty_rig):
 @pytest.mark.parametrize("number", [signal.SIGSTOP, signal.SIGKILL])
 def test_a_guard_that_fails_while_unlocked_is_replaced_and_the_door_locks(empty_rig, number):
     rig = empty_rig
-    unlock_for_good(rig)
+    unlock_for_good(rig, ONE_DEADLINE)
     failed, signalled = rig.guard(), time.monotonic()
     os.kill(failed, number)
     rig.expect("fault relay: its guard")
