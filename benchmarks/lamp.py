@@ -65,7 +65,7 @@ SCENES = {
     "live face, mains flicker of 20%": Scene(flicker=0.2),
     "live face, night": Scene(strength=NIGHT, levels=(40, 170)),
     "live face, night, software PWM": Scene(
-        strength=NIGHT, jitter=SOFTWARE_PWM_JITTER, levels=(40, 120)
+        strength=NIGHT, jitter=SOFTWARE_PWM_JITTER, levels=(40, 170)
     ),
     "live face, lamp 1.5%": Scene(strength=0.015),
     "screen": SCREEN,
@@ -121,10 +121,10 @@ def play(footage: Footage, scene: Scene | None, seed: int, matcher: Judge | None
         levels=(footage.level, level),
     )
     reading, first = Reading(Phase.EMPTY), footage.frames[0].image
-    nobody = np.zeros_like(first)
+    nobody = np.zeros_like(first[:32, :32])
     if scene.strength == NIGHT:  # the lamp comes to glow, and the exposure settles on that
-        reading = reader.step(Frame(-7, nobody))
-        for time in np.arange(-6, 0, 0.2).tolist():
+        for time in np.arange(-8, 0, 0.2).tolist():
+            reading = reader.step(Frame(time, nobody))
             light.expose(Frame(time, first), reading.lamp)
 
     stream = visit(footage.frames, lambda: reading.phase is Phase.READY)

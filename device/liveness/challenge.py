@@ -21,7 +21,8 @@ _MEMORY = 1024  # frames
 
 _PROBE = 0.1  # duty added for the first flash
 _PROBE_SECONDS = 0.1
-_COMFORT = 0.4  # the most that a flash should add to the light on the face
+_LEAST_SWING = 0.03  # the pin takes whole per cents
+_COMFORT = 0.3  # the most that a flash should add to the light on the face
 _REVIEW_SECONDS = PERIOD[1]  # which always hold a rise or a fall
 _TOO_FAINT = 0.2  # of _COMFORT
 
@@ -33,12 +34,13 @@ class Challenge:
     the camera, so it takes a few per cent.
     """
 
-    def __init__(self, now: float, glow: float, least_swing: float, rng: random.Random) -> None:
-        """`glow` is the duty that the lamp has had for a while, and to which the flashes add."""
+    def __init__(self, now: float, glow: float, rng: random.Random, swing: float | None) -> None:
+        """`glow` is the duty that the lamp has had for a while, and to which the flashes add.
+
+        `swing` is the duty that a full flash adds. With None, the first flash decides.
+        """
         self._started = self._reviewed = self._begins = now
-        self._glow, self._least_swing = glow, least_swing
-        self._swing: float | None = None
-        """The duty that a full flash adds, once the first flash has been seen."""
+        self._glow, self._swing = glow, swing
         self._lights: list[float] = []
         self._pattern = Pattern(rng)
         self._traces: dict[int, _Trace] = {}
@@ -75,7 +77,7 @@ class Challenge:
             if depth > _TOO_FAINT * _COMFORT or now - self._started < 2 * _REVIEW_SECONDS:
                 return
         wanted = swing * _COMFORT / max(depth, 1e-3)
-        self._swing = min(max(wanted, self._least_swing), 1 - self._glow)
+        self._swing = min(max(wanted, _LEAST_SWING), 1 - self._glow)
 
     def note(self, faces: list[Sighting], duty: float) -> None:
         """Remember this frame's faces, and the duty that the lamp was really given after it."""
@@ -117,4 +119,4 @@ class _Trace:
                 blend = cv2.addWeighted(last.region, 1 - share, region, share, 0)
                 time = last.time + share * (now - last.time)
                 self.moments.append(Moment(time, blend, last.level))
-        self.moments.append(Moment(now, region, level, seen=True))
+        self.moments.append(Moment(now, region, level, seen=True, flickering=face.flicker > 0))

@@ -16,8 +16,9 @@ _DARK = 45  # mean grey level of a scene in which the camera has run out of gain
 _DARK_CHECK = 0.5  # seconds
 _AFTERGLOW = 300  # seconds; the glow may itself be why the scene is no longer dark
 _BRIGHTEN = 0.5  # duty a second, for a face that is too dark
-_LEAST_SWING = 0.04  # of the duty; the pin takes whole per cents
-_LEAST_JITTERY_SWING = 0.2  # software PWM wanders by 0.04 from frame to frame
+# Software PWM wanders by 0.04 of the duty from frame to frame. Flashes must be well above that,
+# and the glow well above them, or their edges would look like moving lips.
+_JITTERY_SWING, _JITTERY_GLOW = 0.2, 0.6
 _EXPOSURE_JUMP = 0.2
 _MAX_GLOW = 0.7  # leaves room for flashes
 
@@ -28,13 +29,13 @@ class Lamp:
     ) -> None:
         """Only a simulation may give a `seed`: a door draws on the system's randomness.
 
-        A lamp on software PWM is `jittery`, and needs stronger flashes at night.
+        A lamp on software PWM is `jittery`, and must shine more brightly at night.
         """
         self.duty = 0.0
         self._challenge: Challenge | None = None
         self._settings = settings
         self.delay = Delay(settings.max_delay)
-        self._least_swing = _LEAST_JITTERY_SWING if jittery else _LEAST_SWING
+        self._jittery = jittery
         self._exposure = 1.0
         self._rng = random.SystemRandom() if seed is None else random.Random(seed)
         self._glow = self._time = 0.0
@@ -65,9 +66,12 @@ class Lamp:
         self._exposure = frame.exposure
         if jumped or not challenged:
             self._challenge = None
+        elif self._jittery and 0 < self.duty < _JITTERY_GLOW and not self._challenge:
+            self._glow = _JITTERY_GLOW
         elif self._challenge is None and now - self._changed >= FLASH_SPACING:
             # The first flash is measured against a lamp that has been steady.
-            self._challenge = Challenge(now, self.duty, self._least_swing, self._rng)
+            swing = _JITTERY_SWING if self._jittery and self.duty else None
+            self._challenge = Challenge(now, self.duty, self._rng, swing)
         if self._challenge:
             self._show(self._challenge.duty(challenged[0]), now)
             self._challenge.note(challenged, self.duty)

@@ -5,7 +5,7 @@ a screen adds the same to both. Each step is therefore split, by least squares, 
 the face's own shading, a smooth veil, and a small shift.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
@@ -20,6 +20,7 @@ _Y, _X = np.mgrid[-1 : 1 : _ROWS * 1j, -1 : 1 : _COLUMNS * 1j].astype(np.float32
 _VEIL = np.ones_like(_X), _X, _Y
 _RIDGE = 1e-7 * np.eye(6, dtype=np.float32)
 _FITS = 3
+_FLICKER_HZ = 100, 120
 _WHITE = 250  # grey level
 _BURNT_OUT = 0.2  # the share of white pixels at which a cell no longer answers to light
 _MIN_CELLS = 50
@@ -72,6 +73,19 @@ class Steps:
             unrest = 1 / misfit @ errors
             trust = usable / (unrest + 0.1 * _middle(unrest))
         return cls(cells, fit[:, 0], 1 / (misfit / _middle(misfit) + 0.25), face, usable)
+
+    def without_mains(self, times: np.ndarray) -> "Steps":
+        """Take out what the tracker left of mains flicker, given the steps' (n,) times."""
+
+        def beat(hertz: float) -> np.ndarray:
+            """(n, 4) orthonormal: the flicker as the frames sample it, and its slow drift."""
+            wave = np.exp(2j * np.pi * hertz * times)
+            drift = wave * (times - times.mean())
+            return np.linalg.qr(np.stack([wave.real, wave.imag, drift.real, drift.imag]).T)[0]
+
+        basis = max(map(beat, _FLICKER_HZ), key=lambda each: ((each.T @ self.cells) ** 2).sum())
+        rest = (np.eye(len(times)) - basis @ basis.T).astype(np.float32)
+        return replace(self, cells=rest @ self.cells, shading=rest @ self.shading)
 
     @property
     def brightness(self) -> np.ndarray:

@@ -47,6 +47,7 @@ class Moment(NamedTuple):
     """Of the pattern, as set after this frame."""
     seen: bool = False
     """If not, the frame was dropped, and this is a blend of its neighbours."""
+    flickering: bool = False
 
 
 class _Shares(NamedTuple):
@@ -81,7 +82,10 @@ class _Evidence:
     def __init__(
         self, moments: Sequence[Moment], first: int, speech: tuple[float, float], delay: Delay
     ) -> None:
-        times, self._regions, _, seen = map(np.array, zip(*moments[first:], strict=True))
+        times, self._regions, _, seen, flickering = map(
+            np.array, zip(*moments[first:], strict=True)
+        )
+        self._mains_times = times[1:] if flickering.any() else None
         self._blended = ~(seen[1:] & seen[:-1])
         self._spoken = (speech[0] <= times[:-1]) & (times[1:] <= speech[1])
         self._interval = float(times[-1] - times[0]) / (len(times) - 1)
@@ -99,6 +103,8 @@ class _Evidence:
         steps = Steps.between(self._regions, tone)
         if steps is None:
             return Response(Liveness.UNSEEN)
+        if self._mains_times is not None:
+            steps = steps.without_mains(self._mains_times)
         steps.weight[self._blended] /= 2
         levels, start = np.array([moment.level for moment in self._shown]), self._shown[0].time
         lineup = Lineup(levels, start, self._interval, steps.weight, self._possible[-1])

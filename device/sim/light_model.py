@@ -66,11 +66,12 @@ class LightModel:
     def expose(self, frame: Frame, lamp: float) -> Frame:
         """The frame as captured, given the duty (0 to 1) that the lamp's pin has by now.
 
-        Light is worked out for brightness alone, at a third of the cost, and colour is put back.
+        Light is worked out for green alone, which skin's brightness follows, at a third of the
+        cost. Red and blue keep their distance from it.
         """
-        camera, grey = self.camera, cv2.cvtColor(frame.image, cv2.COLOR_BGR2GRAY)
-        if grey.shape != self._shape:
-            self._set_scene(grey.shape)
+        camera, green = self.camera, cv2.extractChannel(frame.image, 1)
+        if green.shape != self._shape:
+            self._set_scene(green.shape)
         interval = 0 if self._time is None else max(frame.time - self._time, 0)
         self._time, self._elapsed = frame.time, self._elapsed + interval
         if self._jitter and 0 < lamp < 1:
@@ -78,7 +79,7 @@ class LightModel:
         duties = camera.lamp_on_rows(frame.time, interval, lamp, self._rows)
         shining = camera.denoised(self.strength * duties).astype(np.float32)[:, None]
 
-        light = cv2.LUT(grey, _CLIP_LIGHT, self._light)
+        light = cv2.LUT(green, _CLIP_LIGHT, self._light)
         unlit = _meter(light)
         if self._screen:
             self._show_on_screen(light, shining)
@@ -94,7 +95,7 @@ class LightModel:
         grain = _grain(light.size)[self._rng.integers(light.size) :][: light.size]
         cv2.scaleAdd(grain.reshape(light.shape), camera.noise, coded, coded)
         # Kept in bytes, about a middle grey, since OpenCV is slow on mixed types.
-        change = cv2.addWeighted(cv2.convertScaleAbs(coded), 1, grey, -self._chroma, 128)
+        change = cv2.addWeighted(cv2.convertScaleAbs(coded), 1, green, -self._chroma, 128)
         change = cv2.cvtColor(change, cv2.COLOR_GRAY2BGR)
         image = cv2.addWeighted(frame.image, self._chroma, change, 1, -128, dst=change)
         return Frame(frame.time, image, camera.tone)

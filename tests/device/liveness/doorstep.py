@@ -25,7 +25,8 @@ def sighting(time, light=SKIN, track=1, problem=None):
 
 def stand(light, seconds=1.8, seed=0, fps=25, delay=2, lamp=None, dropped=0, start=0):
     """Show a lamp the linear `light(time, duty)`. Returns the lamp and the duties that it set."""
-    lamp, duties = lamp or Lamp(LampSettings(), seed), [0.0] * delay
+    lamp = lamp or Lamp(LampSettings(), seed)
+    duties = [lamp.duty] * delay
     drops = random.Random(seed)
     for time in np.arange(start, start + seconds, 1 / fps).tolist():
         if drops.random() < dropped:

@@ -47,7 +47,7 @@ def test_only_a_seed_makes_the_pattern_repeat():
     assert duties(None) != duties(None)
 
 
-@pytest.mark.parametrize(("strength", "peak"), [(0.05, 1), (0.3, 1), (2, 0.2), (10, 0.04)])
+@pytest.mark.parametrize(("strength", "peak"), [(0.05, 1), (0.3, 1), (2, 0.15), (10, 0.03)])
 def test_flashes_are_softened_where_the_lamp_is_strong(strength, peak):
     lamp, duties = stand(skin(strength), seconds=3)
     assert max(duties[4:]) == pytest.approx(peak, rel=0.25)
@@ -106,14 +106,17 @@ def test_a_late_camera_is_not_dazzled_at_night():
 def test_a_lamp_on_software_pwm_flashes_above_its_jitter():
     rng = np.random.default_rng(0)
 
-    def passes(jittery):
-        def night(_, duty):
-            return SKIN * (0.6 + 3 * rng.normal(duty, 0.037))
+    def night(_, duty):
+        return SKIN * abs(0.1 + 2 * rng.normal(duty, 0.037))
 
-        lamps = (stand(night, lamp=Lamp(LampSettings(), seed, jittery))[0] for seed in range(20))
-        return sum(lamp.response(1, 0.9, 1.4).outcome is Liveness.LIVE for lamp in lamps)
+    def passes(seed, jittery):
+        lamp = Lamp(LampSettings(), seed, jittery)
+        lamp.update(Frame(0, NIGHT), None, [])
+        stand(night, seconds=2.2, lamp=lamp, start=1)
+        return lamp.response(1, 2, 2.8).outcome is Liveness.LIVE
 
-    assert passes(jittery=True) >= 19 > 10 > passes(jittery=False)
+    assert sum(passes(seed, jittery=True) for seed in range(20)) >= 19
+    assert sum(passes(seed, jittery=False) for seed in range(20)) < 10
 
 
 def test_a_pattern_that_was_softened_by_mistake_comes_back_to_strength():
