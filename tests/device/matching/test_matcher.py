@@ -1,18 +1,21 @@
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
-from device.matching import matcher as matching
+from device.matching import descriptor, shortlist
+from device.matching.identity import design_filter
 from device.matching.matcher import Matcher
 from device.matching.probe import Probe
 from device.matching.quantize import Quantized
-from tests.speech import PASSWORD, profile_of, said
+from device.matching.template import FaceTemplate
+from tests.speech import PASSWORD, network, profile_of, said, whole_face_profile_of
 
 
-@pytest.fixture(scope="module")
-def matcher():
-    return Matcher({"owner": profile_of(0)})
+@pytest.fixture(scope="module", params=[profile_of, whole_face_profile_of])
+def matcher(request):
+    return Matcher({"owner": request.param(0)}, network())
 
 
 def edited(mouths):
@@ -56,13 +59,21 @@ def test_an_edited_password_is_denied(matcher, edit):
 
 
 @pytest.mark.parametrize("phrase", ["open", "now open up"])
-def test_half_or_shuffled_words_are_denied_however_low_the_threshold(matcher, phrase):
-    lax = replace(matcher.profiles["owner"], threshold=-10.0)
-    attempt = said(phrase=phrase, take=9)
-    (comparison,) = Matcher({"owner": lax}).compare(Probe(attempt))
-    assert comparison.edited
-    assert comparison.score < 0
-    assert Matcher({"owner": replace(lax, leads=lax.leads - 10)}).judge(attempt).granted
+def test_half_or_shuffled_words_are_denied(matcher, phrase):
+    assert matcher.judge(said(phrase=phrase, take=9)).reason == "wrong password"
+
+
+def test_a_mirrored_attempt_is_granted_to_its_owner_alone(matcher):
+    assert matcher.judge(said(take=9).mirrored()).granted
+    assert matcher.judge(said(1, take=9).mirrored()).reason == "unknown face"
+
+
+def test_without_pictures_or_a_network_the_mouth_decides():
+    profiles, mouth_only = {"a": whole_face_profile_of(0)}, Matcher({"a": profile_of(0)})
+    for attempt in said(take=9), said(1, take=9):
+        assert Matcher(profiles).judge(attempt) == mouth_only.judge(attempt)
+        bare = replace(attempt, pictures=())
+        assert Matcher(profiles, network()).judge(bare) == mouth_only.judge(attempt)
 
 
 def test_a_pause_between_words_is_forgiven(matcher):
@@ -82,20 +93,81 @@ def test_an_empty_roster_denies():
     assert not Matcher({}).judge(said()).granted
 
 
+def scoring(margin):
+    """A password model that gives every utterance this margin, and counts its uses."""
+    uses = []
+    match = SimpleNamespace(margin=margin)
+    return SimpleNamespace(compare=lambda speech: uses.append(speech) or match, uses=uses)
+
+
 def test_a_score_that_is_not_a_number_denies():
-    assert not Matcher({"a": replace(profile_of(), threshold=np.nan)}).judge(said()).granted
+    assert not Matcher({"a": replace(profile_of(), password=scoring(np.nan))}).judge(said()).granted
+    broken = SimpleNamespace(describe=lambda _: np.full(descriptor.SIZE, np.nan, np.float32))
+    assert not Matcher({"a": whole_face_profile_of(0)}, broken).judge(said(1, take=9)).granted
 
 
-def test_a_large_roster_is_stricter_and_its_shortlist_finds_the_same_people(monkeypatch):
-    rng = np.random.default_rng(0)
-    noise = (rng.normal(0, 1536**-0.5, (32, 48)) for _ in range(60))
-    crowd = {str(n): replace(profile_of(), filter=Quantized.of(f)) for n, f in enumerate(noise)}
-    large = Matcher(crowd | {"a": profile_of(0), "b": profile_of(1)})
-    attempts = [said(0, take=9), said(1, take=9), said(2, take=9)]
-    shortlisted = [large.judge(attempt).user for attempt in attempts]
-    monkeypatch.setattr(matching, "SHORTLIST", 100)
-    assert shortlisted == [large.judge(attempt).user for attempt in attempts] == ["a", "b", None]
-    assert large.who_threshold > Matcher({"a": profile_of()}).who_threshold
+@pytest.mark.parametrize(
+    ("usual", "second", "granted", "duress"),
+    [(1, -1, True, False), (-1, 1, True, True), (2, 1, True, False), (-2, -1, False, False)],
+)
+def test_both_passwords_are_always_scored_and_the_better_counts(usual, second, granted, duress):
+    profile = replace(profile_of(), password=scoring(usual), duress=scoring(second))
+    verdict = Matcher({"a": profile}).judge(said(take=9))
+    assert (verdict.granted, verdict.duress) == (granted, duress)
+    assert len(profile.password.uses) == len(profile.duress.uses) == 1
+
+
+def test_a_card_names_the_only_profile_that_is_tried():
+    twins = Matcher({"one": profile_of(0), "twin": profile_of(0), "other": profile_of(1)})
+    verdict = twins.judge(said(take=9), "twin")
+    assert verdict.user == "twin"
+    assert verdict.face_score == Matcher({"a": profile_of(0)}).judge(said(take=9)).face_score
+    assert twins.judge(said(take=9), "other").reason == "unknown face"
+    assert not twins.judge(said(take=9), "nobody").granted
+
+
+def lookalikes(count, whole_face):
+    """People whose mouths and faces are each a blend of the six drawn ones', the owners' too."""
+    rng, probes = np.random.default_rng(0), [Probe(said(person)) for person in range(6)]
+    mouths = np.stack([design_filter([probe.plain.mouth_patches]) for probe in probes])
+    faces = descriptor.normalised(np.stack([probe.descriptors(network())[0] for probe in probes]))
+    (look,) = whole_face_profile_of(0).face.looks
+    for number, shares in enumerate(rng.dirichlet([4] * 6, count).astype(np.float32)):
+        mouth = np.tensordot(shares, mouths, 1) + rng.normal(0, 0.02, mouths.shape[1:])
+        mouth /= np.linalg.norm(mouth)
+        face = descriptor.normalised(shares @ faces + rng.normal(0, 0.003, descriptor.SIZE))
+        template = FaceTemplate.of([replace(look, descriptor=face, mouth=mouth)])
+        yield (
+            str(number),
+            replace(
+                profile_of(),
+                filter=Quantized.of(mouth),
+                face=template if whole_face else None,
+                password=scoring(-1),
+            ),
+        )
+
+
+@pytest.mark.parametrize("owner_of", [profile_of, whole_face_profile_of])
+@pytest.mark.parametrize("whole_face", [False, True])
+def test_the_shortlist_finds_its_owners_among_lookalikes(owner_of, whole_face):
+    roster = dict(lookalikes(200, whole_face)) | {"a": owner_of(0), "b": owner_of(1)}
+    large = Matcher(roster, network())
+    attempts = said(0, take=9), said(1, take=9), said(0, take=9).mirrored(), said(2, take=9)
+    assert [large.judge(attempt).user for attempt in attempts] == ["a", "b", "a", None]
+    # They are near enough to crowd the list: most are nearer than any other drawn person.
+    (stranger,) = large.compare(Probe(attempts[0]), "b")
+    faces = [
+        large.compare(Probe(attempts[0]), str(n))[0].face for n in range(2 * shortlist.SHORTLIST)
+    ]
+    assert np.median([face.margin for face in faces]) > stranger.face.margin
+
+
+@pytest.mark.parametrize("owner_of", [profile_of, whole_face_profile_of])
+def test_a_large_roster_is_stricter(owner_of):
+    rosters = {"a": owner_of(0)}, {"a": owner_of(0)} | dict.fromkeys("bcdefgh", owner_of(1))
+    few, many = (Matcher(roster, network()).judge(said(take=9)) for roster in rosters)
+    assert many.face_score < few.face_score
 
 
 def test_a_face_is_recognised_whatever_it_says(matcher):

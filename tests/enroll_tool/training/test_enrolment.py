@@ -1,14 +1,17 @@
 from dataclasses import replace
 
+import cv2
 import numpy as np
 import pytest
 
 from device.matching.matcher import Matcher
-from device.vision.utterance import MAX_SECONDS, RATE
-from enroll_tool.training import calibration
+from device.vision.face_picture import FacePicture
+from device.vision.utterance import MAX_SECONDS, RATE, Utterance
 from enroll_tool.training.enrolment import MAX_TAKES, EnrolmentError, enrol
+from enroll_tool.training.looks import discount
+from enroll_tool.training.screening import same_person, screen
 from enroll_tool.training.subunits import subunit_bounds
-from tests.speech import PASSWORD, profile_of, said, takes
+from tests.speech import PASSWORD, network, profile_of, said, takes
 
 OTHER_WORDS = "my wifi is off", "see you soon", "what a day"
 
@@ -57,14 +60,10 @@ def test_a_mere_twitch_is_no_password():
         enrol(twitches, {})
 
 
-def test_a_short_password_is_weak_and_gets_a_stricter_threshold(monkeypatch):
+def test_a_short_password_is_weak():
     short = takes(phrase="bob")
     assert 0.35 < short["take 0"].duration < 0.7
-    weak = enrol(short, {})
-    monkeypatch.setattr(calibration, "FAIR_STATES", 0)
-    monkeypatch.setattr(calibration, "FAIR_GAP", 0)
-    assert weak.strength == "weak"
-    assert weak.profile.threshold > enrol(short, {}).profile.threshold
+    assert enrol(short, {}).strength == "weak"
 
 
 def test_a_password_of_eight_seconds_is_strong_small_and_granted():
@@ -84,3 +83,84 @@ def test_subunits_cover_the_chain_and_none_is_empty(states, words):
     assert (bounds[0], bounds[-1]) == (0, states)
     assert np.diff(bounds).min() >= 2
     assert len(bounds) - 1 >= min(words or 1, states // 4)
+
+
+def another_day(take):
+    """The same face, with a mouth whose texture matches nothing of the first day's."""
+    return replace(take, mouths=said(3, take=0).mouths)
+
+
+def without_face(take):
+    return Utterance(take.start, take.end, take.mouths)
+
+
+@pytest.mark.parametrize("with_network", [False, True])
+def test_mirrored_takes_are_kept_and_enrol_the_true_view(with_network):
+    given = {name: take.mirrored() for name, take in takes().items()} | {"true": said(take=3)}
+    enrolment = enrol(given, {}, network=network() if with_network else None)
+    assert not enrolment.rejected
+    assert Matcher({"a": enrolment.profile}, network()).judge(said(take=9)).granted
+
+
+def test_a_face_keeps_a_blurred_take_and_one_of_another_day_but_no_stranger():
+    blurred = replace(
+        said(take=4),
+        mouths=np.stack([cv2.GaussianBlur(mouth, (0, 0), 3) for mouth in said(take=4).mouths]),
+        pictures=tuple(FacePicture(cv2.GaussianBlur(p.pixels, (0, 0), 2)) for p in said().pictures),
+    )
+    clips = takes() | {"blurred": blurred, "later": another_day(said(take=3)), "guest": said(1)}
+    assert list(screen(clips, network(), [], takes())) == list(clips)[:-1]
+    assert "later" not in screen(clips, None, [], takes())
+
+
+def test_new_takes_cannot_outvote_the_stored_person():
+    theirs = {f"new {name}": take for name, take in takes(4, person=1).items()}
+    enrolment = enrol(takes() | theirs, {}, network=network(), stored=takes())
+    assert enrolment.rejected == dict.fromkeys(theirs, "a different person")
+
+
+def test_takes_with_no_face_gain_one_only_if_the_new_are_vouched_for():
+    old = {name: without_face(take) for name, take in takes().items()}
+    new = {f"new {n}": another_day(said(take=n)) for n in range(3)}
+    assert same_person([*old.values()], [*new.values()], network()) is None
+    assert list(screen(old | new, network(), old, [])) == list(old)
+    clips = old | new | {"guest": said(1)}
+    assert list(screen(clips, network(), old, [*new, "guest"])) == [*old, *new]
+    assert enrol(old, {}, network=network()).profile.face is None
+
+
+def test_two_enrolments_are_compared_by_face_or_else_by_mouth():
+    old = list(takes().values())
+    assert same_person(old, [another_day(said(take=3))], network()) is True
+    assert same_person(old, [said(1)], network()) is False
+    assert same_person(old, [said(take=3).mirrored()], None) is True
+
+
+def test_poor_pictures_are_discounted():
+    pixels = said().pictures[0].pixels
+    grey = cv2.cvtColor(cv2.cvtColor(pixels, cv2.COLOR_BGR2GRAY), cv2.COLOR_GRAY2BGR)
+    assert discount(FacePicture(pixels)) == 0
+    for poor in cv2.GaussianBlur(pixels, (0, 0), 3), pixels // 4, grey:
+        assert 0.02 < discount(FacePicture(poor)) < 0.1
+
+
+def named(prefix, group):
+    return {f"{prefix} {name}": take for name, take in group.items()}
+
+
+def test_a_duress_password_opens_as_the_first_does_and_says_so():
+    second = named("duress", takes(phrase=OTHER_WORDS[0]))
+    enrolment = enrol(takes(), {}, duress=second | {"guest": said(1, OTHER_WORDS[0])})
+    assert (list(enrolment.duress), list(enrolment.rejected)) == (list(second), ["guest"])
+    matcher = Matcher({"a": enrolment.profile})
+    verdicts = [matcher.judge(said(phrase=each, take=9)) for each in (PASSWORD, *OTHER_WORDS[:2])]
+    assert [(v.granted, v.duress) for v in verdicts] == [
+        (True, False),
+        (True, True),
+        (False, False),
+    ]
+
+
+def test_a_duress_password_like_the_first_is_refused():
+    with pytest.raises(EnrolmentError, match="too like"):
+        enrol(takes(), {}, duress={f"duress {n}": said(take=n) for n in (3, 4, 9)})
