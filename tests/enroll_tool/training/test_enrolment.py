@@ -140,7 +140,7 @@ def test_poor_pictures_are_discounted():
     pixels = said().pictures[0].pixels
     grey = cv2.cvtColor(cv2.cvtColor(pixels, cv2.COLOR_BGR2GRAY), cv2.COLOR_GRAY2BGR)
     assert discount(FacePicture(pixels)) == 0
-    for poor in cv2.GaussianBlur(pixels, (0, 0), 3), pixels // 4, grey:
+    for poor in cv2.GaussianBlur(pixels, (0, 0), 3), pixels // 6, grey:
         assert 0.02 < discount(FacePicture(poor)) < 0.1
 
 
