@@ -16,6 +16,7 @@ from typing import Literal
 
 from device.access.credentials import EntryMethod
 from device.errors import LipgateError
+from device.matching.descriptor import Describer
 from device.vision.utterance import Utterance
 from enroll_tool.admin import admission, changes, people
 from enroll_tool.admin.changes import Change
@@ -33,7 +34,7 @@ LIVE_TAKES, LIVE_DECOYS, LIVE_ROUNDS = 5, 3, 3
 
 
 class AnotherPerson(SiteError):
-    """The face in a replacement is not the one that was enrolled. `keep` can be told to go on."""
+    """The new takes may not show the person who is enrolled. `keep` can be told to go on."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -80,11 +81,14 @@ class Draft:
         """Why the last training left out each take or decoy that it did."""
         self.enrolment: Enrolment | None = None
         self._rounds = 0
+        self._doubt: str | None = None
         self._material = Material((), ())
         self._user = site.find_user(names.tidy(request.name))
         self._check_request()
         self._id = self._changed_user().id
-        self._stored = self._stored_material()
+        self._former = self._stored_material()
+        self._stored = self._former if request.how in ("add", "duress") else Material((), ())
+        """What the new takes are joined to."""
 
     def next_prompt(self) -> Prompt | None:
         """None when there are enough to train on."""
@@ -134,15 +138,15 @@ class Draft:
         return True
 
     def keep(self, another_person: bool = False) -> User:
-        """Raises AnotherPerson, unless told that a replacement may have a different face."""
+        """Raises AnotherPerson, unless an administrator has seen that doubt and overrules it."""
         site, enrolment = self.site, self.enrolment or self.train()
         if site.is_stale():
             site.reload()
         self._changed_user()
-        if not another_person:
-            self._check_same_person(enrolment)
         # The slow search comes before the lock, and then only newcomers are left to try.
         self._check_not_enrolled(enrolment, site.users.values())
+        if self._doubt and not another_person:
+            raise AnotherPerson(self._doubt)
         searched = set(map(_basis, site.users.values()))
         with site.edit():
             user = self._changed_user()
@@ -204,12 +208,13 @@ class Draft:
         return user
 
     def _stored_material(self) -> Material:
-        """What the new takes are joined to."""
-        if not (self._user and self._user.training and self.request.how in ("add", "duress")):
+        if not (self._user and self._user.training):
             return Material((), ())
         try:
             return training.material_of(self.site, self._user.training)
-        except SiteError as error:
+        except LipgateError as error:
+            if self.request.how == "replace":  # the only remedy, with nothing left to compare
+                return Material((), ())
             raise SiteError(f"{error}; --replace starts afresh") from error
 
     def _train(self) -> Enrolment:
@@ -221,13 +226,16 @@ class Draft:
             duress = labelled("duress take", old_duress)
         decoys = self._topped_up(labelled("decoy", self._stored.decoys), self.decoys, MAX_DECOYS)
         stored = (takes | decoys | duress).keys() - (self.takes | self.decoys).keys()
+        network = training.face_network(self.site.notify)
+        same = self._same_person(self._stored, utterances(self.takes), network)
         enrolment = enrol(
             utterances(takes),
             utterances(decoys),
             self._words(),
-            network=training.face_network(self.site.notify),
+            network=network,
             stored=stored,
             duress=utterances(duress),
+            vouched=same is None,  # for now: `keep` asks
         )
         self.rejected |= enrolment.rejected
         # Enough new takes would outvote the old ones, and so change the password or the person.
@@ -246,6 +254,9 @@ class Draft:
             refused = enrolment.rejected.keys() & (self.takes | self.decoys)
             return tuple(take for label, take in group.items() if label not in refused)
 
+        if self.request.how == "replace":
+            same = self._same_person(self._former, enrolment.takes, network)
+        self._doubt = self._doubt_about(same)
         self._material = Material(kept(takes), kept(decoys), kept(duress))
         return enrolment
 
@@ -268,17 +279,23 @@ class Draft:
             return old.words
         return self.request.words or (old.words if old else None)
 
-    def _check_same_person(self, enrolment: Enrolment) -> None:
-        user = self._user
-        if not (user and user.training and self.request.how == "replace"):
-            return
-        try:
-            old = utterances(labelled("take", training.material_of(self.site, user.training).takes))
-        except LipgateError:
-            return  # with nothing to compare, a replacement is the only remedy
-        network = training.face_network(lambda _: None) if enrolment.profile.face else None
-        if not screening.same_person([*old.values()], [*enrolment.takes.values()], network):
-            raise AnotherPerson(f"these takes do not look like the {user.name} who is enrolled")
+    @staticmethod
+    def _same_person(
+        former: Material, new: dict[str, Utterance], network: Describer | None
+    ) -> bool | None:
+        """None where only mouths can be compared, and they differ, as they may from day to day."""
+        if not (former.takes and new):
+            return True
+        old = [Utterance.from_bytes(take.utterance) for take in former.takes]
+        return screening.same_person(old, [*new.values()], network)
+
+    def _doubt_about(self, same: bool | None) -> str | None:
+        if same or not self._user:
+            return None
+        name = self._user.name
+        if same is None:
+            return f"only mouths can be compared, and they do not show that this is {name}"
+        return f"these takes do not look like the {name} who is enrolled"
 
     def _check_not_enrolled(self, enrolment: Enrolment, users: Iterable[User]) -> None:
         others = [u for u in users if u.training and not (self._user and u.id == self._user.id)]

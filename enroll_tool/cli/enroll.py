@@ -181,7 +181,9 @@ def _keep(draft: Draft, yes: bool) -> User:
     try:
         user = draft.keep()
     except AnotherPerson as doubt:
-        confirm(f"{str(doubt)[0].upper()}{str(doubt)[1:]}, whose access they would get", yes)
+        confirm(
+            f"{str(doubt)[0].upper()}{str(doubt)[1:]}. Whoever it is would get their access", yes
+        )
         user = draft.keep(another_person=True)
     enrolment, site = draft.enrolment, draft.site
     assert enrolment

@@ -103,7 +103,7 @@ def test_nobody_is_replaced_doubled_or_half_enrolled(laptop, ada, tmp_path, monk
     before, bo = snapshot(laptop.folder), takes(tmp_path / "bo", person=1, numbers=range(4))
     assert "already enrolled; give" in laptop("enroll", "ADA", "--takes", bo, status=2)
     assert "already enrolled, as ada" in laptop("enroll", "alias", "--takes", ada, status=2)
-    assert "do not fit ada's" in laptop("enroll", "ada", "--add", "--takes", bo, status=2)
+    assert "a different person" in laptop("enroll", "ada", "--add", "--takes", bo, status=2)
     assert "already stored" in laptop("enroll", "ada", "--add", "--takes", ada, status=2)
     assert "consent cannot" in laptop(
         "enroll", "bo", "--takes", bo, "--consent", "2999-01-01", status=2

@@ -77,6 +77,15 @@ def test_those_who_cannot_be_retrained_cost_nobody_else(released, attempt, tmp_p
     assert {member.name for member in released.site.roster().members} == {"Ада", "Bo"}
 
 
+def test_takes_that_no_stored_face_can_confirm_need_an_administrators_word(released, tmp_path):
+    released("users", "remove", "Bo")
+    other = takes(tmp_path / "other", 3, range(3))
+    for how in "--replace", "--add":
+        assert "--yes" in released("enroll", "Ада", how, "--takes", other, status=2)
+    assert "from 7 takes" in released("enroll", "Ада", "--add", "--takes", other, "--yes")
+    assert "mouth alone" not in released("users")
+
+
 def test_a_retraining_that_a_removal_overtakes_brings_nobody_back(released, monkeypatch):
     retrain, site = training.retrain, released.site
 
