@@ -31,6 +31,7 @@ from enroll_tool.training import screening
 from enroll_tool.training.enrolment import MAX_DECOYS, MAX_TAKES, Enrolment, EnrolmentError, enrol
 
 LIVE_TAKES, LIVE_DECOYS, LIVE_ROUNDS = 5, 3, 3
+_NOTHING_NEW = "none of the new takes can be used, so nothing is changed"
 
 
 class AnotherPerson(SiteError):
@@ -139,10 +140,11 @@ class Draft:
 
     def keep(self, another_person: bool = False) -> User:
         """Raises AnotherPerson, unless an administrator has seen that doubt and overrules it."""
-        site, enrolment = self.site, self.enrolment or self.train()
+        site = self.site
         if site.is_stale():
             site.reload()
         self._changed_user()
+        enrolment = self.enrolment or self.train()
         # The slow search comes before the lock, and then only newcomers are left to try.
         self._check_not_enrolled(enrolment, site.users.values())
         if self._doubt and not another_person:
@@ -228,6 +230,8 @@ class Draft:
         stored = (takes | decoys | duress).keys() - (self.takes | self.decoys).keys()
         network = training.face_network(self.site.notify)
         same = self._same_person(self._stored, utterances(self.takes), network)
+        if not self.takes.keys() & (takes | duress) and old_takes:
+            raise EnrolmentError(_NOTHING_NEW)
         enrolment = enrol(
             utterances(takes),
             utterances(decoys),
@@ -245,7 +249,7 @@ class Draft:
                 f"the new takes do not fit {self._user.name}'s; --replace starts afresh"
             )
         if not self.takes.keys() & (enrolment.takes | enrolment.duress):
-            raise EnrolmentError("none of the new takes can be used, so nothing is changed")
+            raise EnrolmentError(_NOTHING_NEW)
         live = any(take.source is not Source.CLIP for take in self.takes.values())
         if live and not enrolment.decoys:
             raise EnrolmentError("a live enrolment needs a decoy, and none can be used")

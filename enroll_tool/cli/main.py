@@ -12,6 +12,7 @@ from device.errors import LipgateError
 # Each is the `command` of the module with its name.
 COMMANDS = {
     "demo": "See it work on drawn faces.",
+    "console": "Run the site in a browser, or try a practice door.",
     "enroll": "Train a person's profile from takes of their password.",
     "verify": "Say whether clips would be granted, and why.",
     "simulate": "Play clips to the real door loop, on mock hardware.",

@@ -24,7 +24,7 @@ from enroll_tool.site.takes import MATERIAL_DOCUMENT, Material, Source, Take
 from enroll_tool.training.enrolment import EnrolmentError
 from enroll_tool.usb import coach, webcam
 from tests.usb.clips import OTHER_PHRASES, PASSWORD, clip, takes
-from tests.usb.support import snapshot
+from tests.usb.support import Laptop, snapshot
 
 SECOND_PASSWORD = "we move to paris"
 pytestmark = pytest.mark.usefixtures("models")
@@ -44,6 +44,20 @@ def spoken(models):
         return record(perform(PEOPLE[person], phrase, number), models).take
 
     return take
+
+
+@pytest.fixture(scope="module")
+def template(tmp_path_factory):
+    return tmp_path_factory.mktemp("template") / "site"
+
+
+@pytest.fixture
+def enrolled(laptop, ada, template):
+    """The laptop has ada, who is trained only once for all of these tests."""
+    if not template.exists():
+        Laptop(template)("enroll", "ada", "--takes", ada, "--consent", "2020-02-03")
+    shutil.copytree(template, laptop.folder)
+    return laptop.site.user("ada")
 
 
 def draft_of(laptop, spoken, how="new", person=0, phrase=PASSWORD, numbers=range(3)):
@@ -98,9 +112,8 @@ def test_a_failed_first_enrolment_leaves_no_site(laptop, tmp_path):
     assert not laptop.folder.exists()
 
 
-def test_nobody_is_replaced_doubled_or_half_enrolled(laptop, ada, tmp_path, monkeypatch):
-    laptop("enroll", "ada", "--takes", ada)
-    before, bo = snapshot(laptop.folder), takes(tmp_path / "bo", person=1, numbers=range(4))
+def test_nobody_is_replaced_doubled_or_half_enrolled(laptop, enrolled, ada, tmp_path, monkeypatch):
+    before, bo = snapshot(laptop.folder), takes(tmp_path / "bo", person=1, numbers=range(3))
     assert "already enrolled; give" in laptop("enroll", "ADA", "--takes", bo, status=2)
     assert "already enrolled, as ada" in laptop("enroll", "alias", "--takes", ada, status=2)
     assert "a different person" in laptop("enroll", "ada", "--add", "--takes", bo, status=2)
@@ -117,8 +130,7 @@ def test_nobody_is_replaced_doubled_or_half_enrolled(laptop, ada, tmp_path, monk
     assert snapshot(laptop.folder) == before
 
 
-def test_adding_and_replacing_keep_the_id_and_the_rules(laptop, ada, tmp_path, monkeypatch):
-    laptop("enroll", "ada", "--takes", ada, "--consent", "2020-02-03")
+def test_adding_and_replacing_keep_the_id_and_the_rules(laptop, enrolled, tmp_path, monkeypatch):
     laptop("users", "set", "ada", "--card", 7, "--suspend")
     before = facts(laptop)
     assert before["consented"] == "2020-02-03"
@@ -136,8 +148,7 @@ def test_adding_and_replacing_keep_the_id_and_the_rules(laptop, ada, tmp_path, m
     laptop("verify", clip(tmp_path, take=9), status=1)
 
 
-def test_retraining_mends_old_profiles_and_names_those_that_it_cannot(laptop, ada, tmp_path):
-    laptop("enroll", "ada", "--takes", ada)
+def test_retraining_mends_old_profiles_and_names_those_that_it_cannot(laptop, enrolled, tmp_path):
     site = laptop.site
     with site.edit():
         user = site.user("ada")
@@ -162,8 +173,7 @@ def test_an_enrolment_that_a_removal_overtakes_brings_nobody_back(laptop, spoken
     assert not facts(laptop)["enrolled"]
 
 
-def test_added_takes_never_bring_an_old_password_back_nor_undo_new_rules(laptop, spoken):
-    draft_of(laptop, spoken).keep()
+def test_added_takes_never_bring_an_old_password_back_nor_undo_new_rules(laptop, enrolled, spoken):
     slow = draft_of(laptop, spoken, "add", numbers=[3])
     quick = draft_of(laptop, spoken, "replace", phrase=SECOND_PASSWORD)
     laptop("users", "set", "ada", "--suspend", "--rename", "Ada L")
@@ -181,13 +191,12 @@ def test_of_two_first_enrolments_under_one_name_the_slower_is_refused(laptop, sp
         slow.keep()
 
 
-def test_replacing_with_another_face_asks(laptop, spoken):
-    before = draft_of(laptop, spoken).keep()
+def test_replacing_with_another_face_asks(laptop, enrolled, spoken):
     draft = draft_of(laptop, spoken, "replace", person=1)
     with pytest.raises(AnotherPerson):
         draft.keep()
-    assert laptop.site.user("ada") == before
-    assert draft.keep(another_person=True).training != before.training
+    assert laptop.site.user("ada") == enrolled
+    assert draft.keep(another_person=True).training != enrolled.training
 
 
 def test_someone_imported_enrols_with_their_rules_and_can_take_their_data_away(
@@ -211,12 +220,11 @@ def test_someone_imported_enrols_with_their_rules_and_can_take_their_data_away(
         assert ": until 2031-05-20 22:00" in archive.read("log.csv").decode()
 
 
-def test_a_duress_password_outlasts_added_takes_until_it_is_erased(laptop, spoken):
+def test_a_duress_password_outlasts_added_takes_until_it_is_erased(laptop, enrolled, spoken):
     def verdict(phrase):
         verdict = profiles.matcher(laptop.site).judge(spoken(0, phrase, 9))
         return verdict.granted, verdict.duress
 
-    draft_of(laptop, spoken).keep()
     with pytest.raises(EnrolmentError):
         draft_of(laptop, spoken, "duress", numbers=range(3, 6)).keep()
     draft_of(laptop, spoken, "duress", phrase=SECOND_PASSWORD).keep()
