@@ -39,7 +39,8 @@ class FaceExposure:
                 self.wanted = None
             return
         self._seen = now
-        if phase is Phase.SPEAKING or self.current is None:
+        # A sighting from an earlier frame may have had another exposure.
+        if phase is Phase.SPEAKING or self.current is None or face.time != now:
             return
         if face.flicker > _VISIBLE_FLICKER and abs(now - self._mains_changed) > _MAINS_SECONDS:
             self.mains_hz, self._mains_changed = 60 if self.mains_hz == 50 else 50, now

@@ -22,8 +22,6 @@ from device.vision.quality import MIN_RATE
 from device.vision.tracker import FaceTracker
 from device.vision.utterance import Utterance
 
-__all__ = ["Judge", "Mode", "Reader", "Reading"]
-
 
 class Judge(Protocol):
     def judge(self, utterance: Utterance) -> Verdict: ...
@@ -111,14 +109,15 @@ class Reader:
 
     def _hear(self, heard: Heard, now: float) -> None:
         spot, track = heard.spot, heard.sighting.track
-        if not (spot.offer or spot.ended):
-            return
         attempt = next(
             (one for one in self._attempts if one.track == track and not one.ended), None
         )
         if attempt is None:
+            if not (spot.offer or spot.ended):
+                return
             self._attempts.append(attempt := Attempt(track))
-        if spot.ended:
+        # However it stopped, and not only when the spotter ended it: a guess must be counted.
+        if spot.phase is not Phase.SPEAKING:
             attempt.end(spot.problem)
         elif spot.offer and not attempt.answered:
             match = self._executor.submit(self.matcher.judge, spot.offer)

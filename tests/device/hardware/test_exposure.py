@@ -13,8 +13,8 @@ from device.vision.tone import Tone
 SHADING = np.geomspace(0.4, 1.8, 50)  # from the brows to the cheeks
 
 
-def face(brightness, tone=Tone.PI_4, flicker=0.0):
-    return SimpleNamespace(brightness=brightness, tone=tone, flicker=flicker)
+def face(time, brightness, tone=Tone.PI_4, flicker=0.0):
+    return SimpleNamespace(time=time, brightness=brightness, tone=tone, flicker=flicker)
 
 
 def levels(tone, stops, delay, phase=Phase.SETTLING):
@@ -24,7 +24,7 @@ def levels(tone, stops, delay, phase=Phase.SETTLING):
         exposure.current = queued.popleft()
         light = SHADING * tone.light[WANTED] * 2.0**stops * exposure.current
         seen.append(np.interp(light, tone.light, np.arange(256)).mean())
-        exposure.update(frame / 30, phase, face(seen[-1], tone))
+        exposure.update(frame / 30, phase, face(frame / 30, seen[-1], tone))
         queued.append(exposure.wanted or 1.0)
     return np.array(seen)
 
@@ -48,7 +48,7 @@ def test_nothing_changes_for_a_face_in_the_band_or_during_an_attempt():
 def test_the_exposure_is_held_for_a_face_and_let_go_after_it():
     exposure = FaceExposure()
     exposure.current = 0.02
-    exposure.update(0, Phase.SETTLING, face(100))
+    exposure.update(0, Phase.SETTLING, face(0, 100))
     exposure.update(1, Phase.EMPTY, None)
     assert exposure.wanted == 0.02
     exposure.update(3, Phase.EMPTY, None)
@@ -59,7 +59,7 @@ def test_the_other_mains_frequency_is_tried_when_bands_show():
     exposure, tried = FaceExposure(), []
     exposure.current = 0.02
     for now, flicker in (0, 0), (1, 0.2), (2, 0.1), (100, 0), (200, 0.2):
-        exposure.update(now, Phase.READY, face(100, flicker=flicker))
+        exposure.update(now, Phase.READY, face(now, 100, flicker=flicker))
         tried.append(exposure.mains_hz)
     assert tried == [50, 60, 60, 60, 50]
 

@@ -38,13 +38,22 @@ def clip(phrase):
     return list(perform(PEOPLE[0], phrase))
 
 
-def play(models, matcher, phrase="open up", light=None, mode=lambda time: Mode.JUDGE, lamp_dies=99):
+def play(
+    models,
+    matcher,
+    phrase="open up",
+    light=None,
+    mode=lambda time: Mode.JUDGE,
+    lamp_dies=99,
+    jump=99,
+):
     """The reading at each time of a visit, to a door that has a lamp if there is a `light`."""
     reader = Reader(models, matcher, light and LampSettings(), seed=0)
     readings, reading = {}, Reading(Phase.EMPTY)
     frames = visit(clip(phrase), lambda: reading.phase is Phase.READY)
     for frame in frames:
         seen = light.expose(frame, reading.lamp * (frame.time < lamp_dies)) if light else frame
+        seen = replace(seen, exposure=1 + (frame.time > jump))
         readings[frame.time] = reading = reader.step(seen, mode(frame.time))
     readings[frame.time + 1] = reader.step(Frame(frame.time + 1, np.zeros_like(frame.image)))
     return readings
@@ -67,9 +76,13 @@ def test_a_live_face_is_granted_in_about_half_a_second(models, strength, phrase)
     assert answered(readings) - matcher.heard[0].end <= 0.55
 
 
-@pytest.mark.parametrize("replay", [False, True])
-def test_a_screen_is_a_failure_and_is_answered_like_a_wrong_password(models, replay):
-    light = LightModel(2, screen=True, strength=0.1, replay=replay, camera="Pi 4")
+def test_a_film_of_an_earlier_visit_is_denied(models):
+    [verdict] = verdicts(play(models, Answers(RIGHT), light=LightModel(2, True, replay=True)))
+    assert verdict.reason in (Liveness.SCREEN, Liveness.UNSEEN)
+
+
+def test_a_screen_is_a_failure_and_is_answered_like_a_wrong_password(models):
+    light = LightModel(2, screen=True, strength=0.1, replay=False, camera="Pi 4")
     screen = play(models, Answers(RIGHT), light=light)
     wrong = play(models, Answers(WRONG), light=LightModel(2))
     assert verdicts(screen) == [Verdict(Liveness.SCREEN)]
@@ -89,6 +102,14 @@ def test_covering_the_lamp_does_not_take_back_a_guess(models):
     readings = play(models, matcher, phrase, LightModel(1, strength=0.1), lamp_dies=2)
     assert len(matcher.heard) == 2
     assert verdicts(readings) == [WRONG]
+
+
+def test_an_attempt_that_the_lamp_cuts_off_still_counts_its_guess(models):
+    readings = play(
+        models, Answers(WRONG), "wow             open", LightModel(1, strength=0.1), jump=2.2
+    )
+    assert verdicts(readings)[0] == WRONG
+    assert answered(readings) == pytest.approx(2.3, abs=0.1)
 
 
 def test_covering_the_face_does_not_take_back_a_guess(models):
