@@ -54,13 +54,18 @@ def _following(faces: np.ndarray) -> list[float]:
     """The slope of each lower region's vertical speed against the lower lip's."""
     if len(faces) < 3:
         return [0.0] * (1 + len(_JAW_SIDES))
-    level = np.stack([cv2.GaussianBlur(face, (0, 0), 0.8) for face in faces.astype(np.float32)])
-    level /= level[:, 10:70, 12:60].mean(axis=(1, 2), keepdims=True) + 1
-    change, slope = level[2:] - level[:-2], np.gradient(level[2:] + level[:-2], axis=1)
+    # Frames lie side by side in one picture. No region is near enough to its edge to be mixed.
+    wide = np.hstack(tuple(faces)).astype(np.float32)
+    level = cv2.GaussianBlur(wide, (5, 5), 0.8).reshape(faces.shape[1], len(faces), -1)
+    exposures = level[10:70:4, :, 12:60].mean(axis=(0, 2))[:, None] + 1
 
     def speed(region: tuple[slice, slice]) -> np.ndarray:
-        changes, slopes = change[:, *region], slope[:, *region]
-        return (changes * slopes).sum(axis=(1, 2)) / ((slopes**2).sum(axis=(1, 2)) + 1e-6)
+        rows, columns = region
+        seen = level[rows.start - 1 : rows.stop + 1, :, columns] / exposures
+        changes, pairs = seen[1:-1, 2:] - seen[1:-1, :-2], seen[:, 2:] + seen[:, :-2]
+        slopes = pairs[2:] - pairs[:-2]
+        along = np.einsum("rtc,rtc->t", changes, slopes)
+        return along / (np.einsum("rtc,rtc->t", slopes, slopes) + 1e-6)
 
     nod = speed(_NOSE)
     lip = speed(_LOWER_LIP) - nod
@@ -70,7 +75,7 @@ def _following(faces: np.ndarray) -> list[float]:
 def _sharpness(level: np.ndarray) -> np.ndarray:
     """(rows - 8, columns): how far each step in colour stands out from those above and below."""
     smooth = cv2.blur(level, (5, 1))
-    steps = np.linalg.norm(smooth[2:] - smooth[:-2], axis=2) + _BLUNT
+    steps = np.sqrt(sum(cv2.split((smooth[2:] - smooth[:-2]) ** 2))) + _BLUNT
     return np.log(steps[3:-3] / np.maximum(steps[:-6], steps[6:])).clip(-0.5, 1)
 
 
