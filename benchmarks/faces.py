@@ -95,7 +95,7 @@ class Bench:
 
     @cached_property
     def nearest_strangers(self) -> dict[tuple[Owner, str], list[tuple[FaceMatch, Clip]]]:
-        """For each owner and each other person, that person's clips, as if with the owner's card."""
+        """For each owner and each other person, that person's clips, with the owner's card."""
         groups = defaultdict(list)
         for corpus, clips in self.corpora.items():
             for clip in clips:
@@ -217,7 +217,7 @@ def fit(bench: Bench) -> None:
     weights = (model.fit(x, real).coef_[0] * scales).round(2).tolist()
     click.echo(f"{dict(zip(face_gate.ONE_FACE_WEIGHTS, weights, strict=True))} {model.intercept_}")
     click.echo(
-        f"each corpus left out in turn: {(unseen[~real] >= 0).sum()} of {totals[False]} prints pass, "
+        f"each corpus left out: {(unseen[~real] >= 0).sum()} of {totals[False]} prints pass, "
         f"and {(unseen[real] < 0).sum()} of {totals[True]} owners' attempts fail by this alone"
     )
 
@@ -257,7 +257,7 @@ def learning(bench: Bench) -> None:
 
 
 def _blend(one: Utterance, other: Utterance, part: float) -> Utterance:
-    """A cross-dissolve, `part` of the way to the other. Patches and pictures are aligned already."""
+    """A cross-dissolve, `part` of the way to the other. Both are aligned already."""
 
     def mix(first: np.ndarray, second: np.ndarray) -> np.ndarray:
         return (first * (1 - part) + second * part).round().astype(np.uint8)

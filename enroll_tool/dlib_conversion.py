@@ -89,7 +89,7 @@ class _Graph:
         self._codes: list[int] = []
 
     def shape(self, tensor: int) -> tuple[int, ...]:
-        return tuple(self._tensors[tensor].shape)
+        return tuple(self._tensors[tensor].shape or ())
 
     def tensor(self, shape: tuple[int, ...]) -> int:
         self._tensors.append(schema.TensorT(shape=list(shape), type=schema.TensorType.FLOAT32))

@@ -32,10 +32,11 @@ STRANGER_PSR = 5.0
 WORST_PICTURE_SLACK = 0.04
 FACE_UNIT = 0.01
 
-# Strangers' scores thin out by a factor of e over about this much, so adding it for each factor of
-# e in the roster's size keeps false accepts per attempt level.
+# Added for each factor of e in the roster's size, since a stranger has that many more faces to
+# resemble. The mouth's keeps false accepts level. The face's only slows their growth: any more
+# would shut owners out, and a stranger still needs the password of the one whom they resemble.
 MOUTH_ROSTER_MARGIN = 0.6
-FACE_ROSTER_MARGIN = 0.004
+FACE_ROSTER_MARGIN = 0.003
 
 # Prints. `python -m benchmarks.faces --part fit` gives the weights.
 LEAST_CHIN, CHIN_UNIT = 0.38, 0.05

@@ -72,5 +72,5 @@ class _Mouths:
         plain, mirrored = (
             view.mouth.glimpse(self._filters) for view in (probe.plain, probe.mirrored)
         )
-        rows = [*np.argsort(-plain)[:SHORTLIST], mirrored.argmax()]
+        rows = [*np.argsort(-plain)[:SHORTLIST].tolist(), int(mirrored.argmax())]
         return list(dict.fromkeys(self._users[row] for row in rows))

@@ -1,10 +1,18 @@
-"""The overlays that a door has learned, one private file for each user."""
+"""The overlays that a door has learned, one private file for each user.
 
-import hashlib
+Flash memory keeps old blocks, so each is encrypted with a key that only its user's enrolled face
+gives. What a removal leaves on the card cannot be read.
+"""
+
+import hmac
 import logging
+import secrets
 import threading
 from collections.abc import Iterator, Mapping
 from pathlib import Path
+
+from cryptography.exceptions import InvalidTag
+from cryptography.hazmat.primitives.ciphers.aead import ChaCha20Poly1305
 
 from device.files import erase, private_folder, write_private
 from device.formats.errors import DamagedError, TooNewError, TooOldError
@@ -13,6 +21,7 @@ from device.matching.profile import Profile
 from device.matching.template import FaceTemplate
 from device.matching.verdict import Verdict
 
+_NONCE_BYTES = 12
 _log = logging.getLogger(__name__)
 
 
@@ -63,18 +72,28 @@ class OverlayStore(Mapping[str, Overlay]):
             overlay = self._overlays[user].joined(lesson) if user in self._overlays else lesson
             self._overlays[user] = overlay
             if self._folder:
-                write_private(self._folder / self._file_name(user), overlay.template.to_bytes())
+                nonce = secrets.token_bytes(_NONCE_BYTES)
+                sealed = self._cipher(user).encrypt(nonce, overlay.template.to_bytes(), None)
+                write_private(self._folder / self._file_name(user), nonce + sealed)
 
     def _file_name(self, user: str) -> str:
         """It changes with the enrolled face, so a stale overlay is known without being read."""
-        return hashlib.sha256(self._anchors[user] + user.encode()).hexdigest()[:32]
+        return self._derived(user, b"name").hex()[:32]
+
+    def _cipher(self, user: str) -> ChaCha20Poly1305:
+        return ChaCha20Poly1305(self._derived(user, b"key"))
+
+    def _derived(self, user: str, purpose: bytes) -> bytes:
+        return hmac.digest(self._anchors[user], purpose + b":" + user.encode(), "sha256")
 
     def _load(self, user: str, path: Path) -> None:
         try:
-            template = FaceTemplate.from_bytes(path.read_bytes())
+            stored = path.read_bytes()
+            content = self._cipher(user).decrypt(stored[:_NONCE_BYTES], stored[_NONCE_BYTES:], None)
+            template = FaceTemplate.from_bytes(content)
             self._overlays[user] = Overlay(self._anchors[user], template)
-        except (DamagedError, TooOldError) as error:
-            _log.warning("%s: %s, and will be learned again", path, error)
+        except (InvalidTag, ValueError, DamagedError, TooOldError):
+            _log.warning("%s: the overlay is damaged or out of date, and is started afresh", path)
             erase(path)
         except TooNewError as error:
             _log.warning("%s: %s, so this user's face is not learned", path, error)

@@ -70,11 +70,18 @@ def test_damage_and_what_a_power_cut_left_are_erased(store, tmp_path):
     assert not list(tmp_path.iterdir())
 
 
-def test_a_newer_overlay_is_neither_used_nor_overwritten(store, tmp_path):
-    newer = safetensors.numpy.save({"version": np.int32([99])})
-    for path in tmp_path.iterdir():
-        path.write_bytes(newer)
-    store = opened(tmp_path)
+def test_the_files_show_nothing_of_a_face(store, tmp_path):
+    codes = store["ann"].template.descriptors.codes.tobytes()[:16]
+    assert codes in store["ann"].template.to_bytes()
+    assert not any(codes in path.read_bytes() for path in tmp_path.iterdir())
+
+
+def test_a_newer_overlay_is_neither_used_nor_overwritten(tmp_path, monkeypatch):
+    with monkeypatch.context() as later:
+        newer = safetensors.numpy.save({"version": np.int32([99])})
+        later.setattr(FaceTemplate, "to_bytes", lambda _: newer)
+        opened(tmp_path).learn(grant("ann"))
+    (path,) = tmp_path.iterdir()
+    before, store = path.read_bytes(), opened(tmp_path)
     store.learn(grant("ann"))
-    assert not store
-    assert [path.read_bytes() for path in tmp_path.iterdir()] == [newer] * 2
+    assert (list(store), path.read_bytes()) == ([], before)
