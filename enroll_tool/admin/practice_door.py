@@ -89,7 +89,7 @@ class PracticeDoor:
 
         `stream` names the camera's clock, and rises each time that a camera is started.
         """
-        if stream < self._stream:
+        if pictures and stream < self._stream:
             raise PictureError("another tab has taken over the camera")
         clock = self._door.clock
         for picture in pictures:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from datetime import date, timedelta
 
 MAX_BARS = 62
+_ROUND = 1, 2, 3, 4, 5, 6, 8, 10
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,7 +21,7 @@ class Bar:
 class Chart:
     bars: list[Bar]
     top: int
-    """A round number that no bar exceeds."""
+    """A round, even number that no bar exceeds."""
     days_per_bar: int
 
     @property
@@ -46,5 +47,5 @@ def chart(counts: Mapping[date, tuple[int, int]], first: date, last: date) -> Ch
     ]
     tallest = max(2, *map(sum, sums)) if sums else 2
     scale = 10 ** math.floor(math.log10(tallest))
-    top = next(each * scale for each in (1, 2, 4, 6, 8, 10) if each * scale >= tallest)
+    top = next(each * scale for each in _ROUND if each * scale >= tallest and each * scale % 2 == 0)
     return Chart(bars, top, step)
