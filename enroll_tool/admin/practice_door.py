@@ -16,6 +16,7 @@ from device.config import Config
 from device.errors import LipgateError
 from device.link.door import FaceView, Glimpse
 from device.matching.matcher import Matcher
+from device.matching.probe import Probe
 from device.matching.profile import Profile
 from device.matching.verdict import Verdict
 from device.recognition.reader import Judge
@@ -26,7 +27,6 @@ from device.vision.frame import Frame
 from device.vision.phase import Phase
 from device.vision.utterance import Utterance
 from enroll_tool.face_models import ensure_models
-from enroll_tool.recording import Recording
 
 MAX_PIXELS = 1280  # on a picture's longer side
 GAP_SECONDS = 1.0  # between two pictures, past which the faces in them are not followed
@@ -130,9 +130,10 @@ class PracticeDoor:
         assert self._member
         profile = Profile.from_bytes(self._member.profile)
         network = load_face_network(self._models) if profile.face else None
-        recording = Recording(answer.utterances, None, None, answer.utterances[0].start)
-        names = {_USER: self._member.name}
-        return draw(sentence, answer.verdict, Matcher({_USER: profile}, network), recording, names)
+        matcher = Matcher({_USER: profile}, network)
+        tried = ((each, matcher.compare(Probe(each))[0]) for each in answer.utterances)
+        nearest = max(tried, key=lambda each: each[1].score)
+        return draw(sentence, answer.admitted, nearest, nearest[0].start, {_USER: self._member.name})
 
     def _step(self, frame: Frame) -> Glimpse:
         self._door.show(frame)

@@ -136,9 +136,9 @@ class Console:
         if sitting:
             sitting.live.close()
 
-    def serial_port_for(self, door: PairedDoor) -> str | None:
-        """One port serves the whole console, so it must not keep a door from its network."""
-        return None if door.address else self.serial_port
+    def serial_port_for(self, *doors: PairedDoor) -> str | None:
+        """One port serves the whole console, so it must not hold up doors on the network."""
+        return None if all(door.address for door in doors) else self.serial_port
 
     def release_doors(self) -> None:
         """The cable carries one conversation at a time."""

@@ -75,7 +75,10 @@ def pair() -> Page:
 
 @blueprint.post("/doors/push")
 def push_all() -> Page:
-    tell_news(push.push_everywhere(site(), port=console.serial_port), "Pushed to")
+    news = push.push_everywhere(site(), port=console.serial_port_for(*site().doors))
+    tell_news(news, "Pushed to")
+    if others := sorted(site().index.doors.keys() - {each.door for each in news}):
+        console.tell(f"Not reached, and needing the cable or a stick: {', '.join(others)}.", "note")
     return go_back()
 
 
@@ -83,7 +86,7 @@ def push_all() -> Page:
 def order_all() -> Page:
     if (action := _action()).opens:
         raise SiteError("doors are unlocked one at a time")
-    failures = doors.order_all(site(), Order(action), port=console.serial_port)
+    failures = doors.order_all(site(), Order(action), port=console.serial_port_for(*site().doors))
     if done := [name for name, why in failures.items() if why is None]:
         console.tell(_DONE[action].format(", ".join(done)))
     for name, why in failures.items():

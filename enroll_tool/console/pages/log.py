@@ -2,12 +2,12 @@
 
 import io
 import math
-from dataclasses import replace
 from datetime import date, datetime
 from itertools import islice
 
 from flask import Blueprint, render_template, request
 
+from device.access.events import Kind
 from device.access.roster import zone_named
 from device.errors import LipgateError
 from enroll_tool.admin import admission, log, push
@@ -22,6 +22,7 @@ PAGE = 100
 MAX_PAGES = 200
 """Older events are reached by their dates."""
 DEFAULT_DAYS = 30
+_CHARTED = "", Kind.GRANT, Kind.DENY
 
 
 @blueprint.get("/log")
@@ -31,7 +32,7 @@ def show() -> Page:
     try:
         query = _query(filters)
         rows = list(islice(log.rows(site(), query, True), (page - 1) * PAGE, page * PAGE + 1))
-        drawn = _chart(query) if page == 1 else None
+        drawn = _chart(query) if page == 1 and filters["event"] in _CHARTED else None
     except LipgateError as error:
         problem = str(error)
     return render_template(
@@ -58,7 +59,7 @@ def export() -> Page:
 @blueprint.post("/log/fetch")
 def fetch() -> Page:
     console.release_doors()
-    tell_news(push.fetch_logs(site(), port=console.serial_port), "Fetched from")
+    tell_news(push.fetch_logs(site(), port=console.serial_port_for(*site().doors)), "Fetched from")
     return go_back()
 
 
@@ -79,7 +80,7 @@ def _query(filters: dict[str, str]) -> log.Query:
 
 
 def _chart(query: log.Query) -> Chart | None:
-    if not (counts := log.daily_counts(site(), replace(query, kinds=()))):
+    if not (counts := log.daily_counts(site(), query)):
         return None
     zone, today = zone_named(site().index.time_zone), admission.local_now(site()).date()
 
