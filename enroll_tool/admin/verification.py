@@ -1,10 +1,11 @@
 """Say whether a clip would be granted, and why. Lockout, hours and the lamp play no part."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from device.matching.matcher import Comparison
+from device.matching.matcher import Comparison, Matcher
 from device.matching.probe import Probe
 from device.matching.verdict import Verdict
 from device.sim.clips import ClipError
@@ -46,12 +47,13 @@ class Verifier:
 
     def verify(self, recording: Recording, explain: bool = False) -> Verification:
         verdict = judge(self._matcher, recording)
-        nearest = self._nearest(recording) if explain or verdict.reason == "unknown face" else None
-        sentence, picture = self._sentence(verdict, nearest[1] if nearest else None), None
+        needed = explain or verdict.reason == "unknown face"
+        best = nearest(self._matcher, recording.utterances) if needed else None
+        sentence, picture = self._sentence(verdict, best[1] if best else None), None
         if explain:
             from enroll_tool.explanation import draw  # matplotlib is slow to load
 
-            picture = draw(sentence, verdict.granted, nearest, recording.offset, self._names)
+            picture = draw(sentence, verdict.granted, best, recording.offset, self._names)
         return Verification(
             "grant" if verdict.granted else "deny",
             verdict.reason,
@@ -61,19 +63,28 @@ class Verifier:
             picture,
         )
 
-    def _nearest(self, recording: Recording) -> tuple[Utterance, Comparison] | None:
-        tried = (
-            (utterance, comparison)
-            for utterance in recording.utterances
-            for comparison in self._matcher.compare(Probe(utterance))
-        )
-        return max(tried, key=lambda each: each[1].score, default=None)
-
-    def _sentence(self, verdict: Verdict, nearest: Comparison | None) -> str:
+    def _sentence(self, verdict: Verdict, comparison: Comparison | None) -> str:
         if verdict.user:
             which = "duress password" if verdict.duress else "password"
             return f"Granted: this is {self._names[verdict.user]}'s face and {which}."
-        reason = verdict.reason
-        if reason == "unknown face" and nearest and nearest.margins.get("face", -1) >= 0:
-            reason = advice.LIKE_A_PRINT
+        reason = reason_for(verdict, comparison)
         return f"Denied because {advice.cause(reason)}. {advice.remedy(reason)}"
+
+
+def nearest(
+    matcher: Matcher, utterances: Iterable[Utterance]
+) -> tuple[Utterance, Comparison] | None:
+    """The utterance that scores best against anyone, and that comparison."""
+    tried = (
+        (utterance, comparison)
+        for utterance in utterances
+        for comparison in matcher.compare(Probe(utterance))
+    )
+    return max(tried, key=lambda each: each[1].score, default=None)
+
+
+def reason_for(verdict: Verdict, comparison: Comparison | None) -> str:
+    """The verdict's reason, or a finer one for which there is advice."""
+    if verdict.reason == "unknown face" and comparison and comparison.margins.get("face", -1) >= 0:
+        return advice.LIKE_A_PRINT
+    return verdict.reason
