@@ -213,7 +213,9 @@ class Draft:
         if not (self._user and self._user.training):
             return Material((), ())
         try:
-            return training.material_of(self.site, self._user.training)
+            material = training.material_of(self.site, self._user.training)
+            utterances(labelled("take", material.takes))  # better to fail before anyone speaks
+            return material
         except LipgateError as error:
             if self.request.how == "replace":  # the only remedy, with nothing left to compare
                 return Material((), ())
@@ -228,10 +230,10 @@ class Draft:
             duress = labelled("duress take", old_duress)
         decoys = self._topped_up(labelled("decoy", self._stored.decoys), self.decoys, MAX_DECOYS)
         stored = (takes | decoys | duress).keys() - (self.takes | self.decoys).keys()
+        if old_takes and not self.takes.keys() & (takes | duress):
+            raise EnrolmentError(_NOTHING_NEW)
         network = training.face_network(self.site.notify)
         same = self._same_person(self._stored, utterances(self.takes), network)
-        if not self.takes.keys() & (takes | duress) and old_takes:
-            raise EnrolmentError(_NOTHING_NEW)
         enrolment = enrol(
             utterances(takes),
             utterances(decoys),
@@ -302,10 +304,12 @@ class Draft:
         return f"these takes do not look like the {name} who is enrolled"
 
     def _check_not_enrolled(self, enrolment: Enrolment, users: Iterable[User]) -> None:
-        others = [u for u in users if u.training and not (self._user and u.id == self._user.id)]
+        others = {user.id: user for user in users if user.training and user.id != self._id}
         new = [take for label, take in enrolment.takes.items() if label in self.takes]
-        if others and new and (id := profiles.matcher_of_any(self.site, others).recognise(new)):
-            raise SiteError(f"this person is already enrolled, as {self.site.users[id].name}")
+        if others and new:
+            matcher = profiles.matcher_of_any(self.site, others.values())
+            if id := matcher.recognise(new):
+                raise SiteError(f"this person is already enrolled, as {others[id].name}")
 
     def _enrol(self, user: User, enrolment: Enrolment) -> None:
         if self.request.how in ("new", "replace"):

@@ -10,6 +10,7 @@ from device.matching import profile
 from device.matching.profile import Profile
 from enroll_tool.site import training
 from enroll_tool.site.index import PROFILE_VERSION
+from enroll_tool.site.takes import MATERIAL_DOCUMENT, Material, Take
 from enroll_tool.site.vault import Vault
 from tests.released.archive import unpack
 from tests.usb.clips import clip, takes
@@ -65,10 +66,11 @@ def test_it_verifies_where_it_cannot_be_written(released, attempt, monkeypatch):
 
 def test_those_who_cannot_be_retrained_cost_nobody_else(released, attempt, tmp_path):
     site = released.site
-    site.vault.path_of(site.user("Bo").training.material).unlink()
     (cy,) = released.add("cy")
     with site.edit():
         site.user("cy").training = replace(cy.training, version=1)
+        junk = site.vault.put(MATERIAL_DOCUMENT.dump(Material((Take(b"junk"),), ())))
+        site.user("Bo").training = replace(site.user("Bo").training, material=junk)
     output = released("verify", attempt)
     assert "Bo is left out" in output and "cy is left out" in output
     assert [member.name for member in released.site.manifest().members] == ["Ада"]
