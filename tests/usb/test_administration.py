@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 
 import pytest
 
+from device.access.credentials import Card
 from device.access.events import Event, Kind
 from device.link import courier
 from device.link.errors import LinkError
@@ -307,3 +308,12 @@ def test_refusals_reach_the_list_of_users_with_the_log(laptop, front):
         front.note(Event(Kind.GRANT, ada.id))
     laptop("push", *front.port)
     assert "3 of 6" in laptop("users")
+
+
+def test_a_card_shown_at_the_door_lets_its_holder_in_with_no_profile(laptop, front):
+    assert "easily copied" in laptop("users", "add", "ada", "--entry", "card")
+    front.cards.append(Card(12, 345))
+    assert "12:345 is now ada's" in laptop("cards", "add", "ada", "--door", "front", *front.port)
+    laptop("push", *front.port)
+    (ada,) = front.roster.members
+    assert (ada.profile, ada.credentials.cards) == (b"", (Card(12, 345),))
