@@ -21,9 +21,9 @@ _VEIL = np.ones_like(_X), _X, _Y
 _RIDGE = 1e-7 * np.eye(6, dtype=np.float32)
 _FITS = 3
 _FLICKER_HZ = 100, 120
-_WHITE = 250  # grey level
+_WHITE = 218  # the grey level at which skin's red clips, and tone curves are least sure
 _BURNT_OUT = 0.2  # the share of white pixels at which a cell no longer answers to light
-_MIN_CELLS = 50
+_MIN_CELLS = 36
 
 
 def light_on(sighting: Sighting) -> float:
