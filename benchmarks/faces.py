@@ -210,12 +210,15 @@ def fit(bench: Bench) -> None:
             sources.append(owner.corpus.removesuffix("-reversed"))
     scales = np.array([50, 50, 50, 0.5, 0.5, 5, 10, 5])  # to about equal spreads
     x, real, sources = np.array(evidence) * scales, np.array(real), np.array(sources)
+    centre = x.mean(axis=0)
+    x -= centre
     model, unseen = LogisticRegression(C=0.5, max_iter=1000), np.zeros(len(x))
     for source in set(sources):
         out = sources == source
         unseen[out] = model.fit(x[~out], real[~out]).decision_function(x[out])
     weights = (model.fit(x, real).coef_[0] * scales).round(2).tolist()
-    click.echo(f"{dict(zip(face_gate.ONE_FACE_WEIGHTS, weights, strict=True))} {model.intercept_}")
+    click.echo(dict(zip(face_gate.ONE_FACE_WEIGHTS, weights, strict=True)))
+    click.echo(f"bias {model.intercept_[0] - model.coef_[0] @ centre:.1f}")
     click.echo(
         f"each corpus left out: {(unseen[~real] >= 0).sum()} of {totals[False]} prints pass, "
         f"and {(unseen[real] < 0).sum()} of {totals[True]} owners' attempts fail by this alone"
