@@ -24,13 +24,14 @@ from enroll_tool import advice
 from enroll_tool.admin import push
 from enroll_tool.admin.door_camera import DoorCamera
 from enroll_tool.admin.enrolling import AnotherPerson, Draft, Request
-from enroll_tool.admin.practice_door import Answer, Picture, PracticeDoor
+from enroll_tool.admin.practice_door import WAITING, Answer, Picture, PracticeDoor
 from enroll_tool.admin.takes_recorder import Remark, TakesRecorder
 from enroll_tool.site import journal, training
 from enroll_tool.site.index import User
 from enroll_tool.site.site import Site
 from enroll_tool.training.enrolment import EnrolmentError
 
+# Those of `advice` name commands, and suppose that the person was enrolled long ago.
 _REMEDIES = {
     "unknown face": "If it was you, face the camera as you did for the takes, in the same light.",
     "wrong password": "If you meant the password, mouth it alone, as you did for the takes.",
@@ -56,10 +57,8 @@ class Attempt:
     """One in the trial."""
 
     number: int
-    admitted: bool
     sentence: str
-    answer: Answer | None = field(default=None, compare=False)
-    """If there is a picture of why."""
+    answer: Answer = field(compare=False)
 
 
 class LiveEnrolment:
@@ -98,12 +97,9 @@ class LiveEnrolment:
                 return
             for now, glimpse in self.door.show(stream, pictures):
                 self._see(now, glimpse)
-            answer = self.door.answer
+            answer, self.door.answer = self.door.answer, None
             if answer:
-                self.door.answer, verdict = None, answer.verdict
-                scored = verdict.score is not None and bool(answer.utterances)
-                reason = "it is making you wait" if verdict.granted else verdict.reason
-                self._tried(answer.admitted, reason, verdict.duress, answer if scored else None)
+                self._tried(answer)
 
     def watch(self) -> None:
         """Look through the door's camera, or during the trial at its log."""
@@ -120,11 +116,13 @@ class LiveEnrolment:
             for event in (entry.event for entry in page.entries):
                 theirs = event.user in (None, self.user.id)
                 if theirs and event.kind in (Kind.GRANT, Kind.DENY):
-                    self._tried(event.kind is Kind.GRANT, event.reason or "")
+                    self._tried(Answer(event.kind is Kind.GRANT, event.reason or ""))
 
     def start(self) -> None:
         with self.mutex:
             if self.stage is Stage.PAUSED:
+                if self.camera:  # or the door would count the pause as time without a take
+                    self.camera.release()
                 self.recorder.restart()
                 self.stage, self.recorder.remark = Stage.RECORDING, None
 
@@ -151,7 +149,7 @@ class LiveEnrolment:
     def explain(self) -> bytes | None:
         """A PNG of why the latest attempt fared as it did."""
         attempt = self.attempt
-        if not (self.door and attempt and attempt.answer):
+        if not (self.door and attempt and attempt.answer.nearest):
             return None
         return self.door.explain(attempt.answer, attempt.sentence)
 
@@ -211,18 +209,9 @@ class LiveEnrolment:
             self.door.admit(self.draft.request.name, self.draft.enrolment.profile)
         return Stage.TRIAL
 
-    def _tried(
-        self, admitted: bool, reason: str, duress: bool = False, answer: Answer | None = None
-    ) -> None:
-        if admitted and duress:
-            sentence = "That was the duress password. A real door would raise its silent alarm."
-        elif admitted:
-            sentence = "It knew the face and the password."
-        else:
-            remedy = _REMEDIES.get(reason) or advice.remedy(reason)
-            sentence = f"It stayed locked because {advice.cause(reason)}. {remedy}"
+    def _tried(self, answer: Answer) -> None:
         number = self.attempt.number + 1 if self.attempt else 1
-        self.attempt = Attempt(number, admitted, sentence, answer)
+        self.attempt = Attempt(number, _sentence(answer), answer)
 
     def _note(self, note: str) -> None:
         if note not in self.notes:
@@ -243,3 +232,14 @@ class LiveEnrolment:
 
         self.stage = stage
         threading.Thread(target=run, name=f"enrolment {stage}", daemon=True).start()
+
+
+def _sentence(answer: Answer) -> str:
+    if answer.admitted and answer.duress:
+        return "That was the duress password. A real door would raise its silent alarm."
+    if answer.admitted:
+        return "It knew the face and the password."
+    if answer.reason == WAITING:
+        return "That was the right password, but it came during a wait."
+    remedy = _REMEDIES.get(answer.reason) or advice.remedy(answer.reason)
+    return f"It stayed locked because {advice.cause(answer.reason)}. {remedy}"

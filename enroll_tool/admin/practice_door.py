@@ -15,8 +15,7 @@ from device.access.roster import Member, Roster
 from device.config import Config
 from device.errors import LipgateError
 from device.link.door import FaceView, Glimpse
-from device.matching.matcher import Matcher
-from device.matching.probe import Probe
+from device.matching.matcher import Comparison, Matcher
 from device.matching.profile import Profile
 from device.matching.verdict import Verdict
 from device.recognition.reader import Judge
@@ -26,10 +25,13 @@ from device.vision.face_picture import FacePicture
 from device.vision.frame import Frame
 from device.vision.phase import Phase
 from device.vision.utterance import Utterance
+from enroll_tool.admin.verification import nearest, reason_for
 from enroll_tool.face_models import ensure_models
 
 MAX_PIXELS = 1280  # on a picture's longer side
 GAP_SECONDS = 1.0  # between two pictures, past which the faces in them are not followed
+WAITING = "waiting"
+"""The reason for refusing the right password, after too many wrong ones."""
 _LONGEST_GAP = 60.0  # that is played out; it outlasts any unlock
 _USER = "practice"
 _JPEG_SIZE = re.compile(rb"\xff[\xc0-\xc2]\x00\x11\x08(..)(..)", re.DOTALL)
@@ -49,9 +51,11 @@ class Picture:
 @dataclass(frozen=True, slots=True)
 class Answer:
     admitted: bool
-    verdict: Verdict
-    utterances: tuple[Utterance, ...]
-    """Those that were scored."""
+    reason: str
+    """As `advice` knows it."""
+    duress: bool = False
+    nearest: tuple[Utterance, Comparison] | None = None
+    """For a refusal in which something was scored."""
 
 
 class PracticeDoor:
@@ -68,12 +72,17 @@ class PracticeDoor:
         self._reader = self._door.loop.reader
         self._reader.matcher = self._scored = _Remembering(self._reader.matcher)
         self._member: Member | None = None
+        self._explainer = Matcher({})
         self._stream, self._offset, self._last_shown = -math.inf, 0.0, time.monotonic()
         self.answer: Answer | None = None
         """To the latest attempt."""
+        self.dozing = False
+        """Whether it has given up on a face that stayed silent, as it would on a poster."""
 
     def admit(self, name: str, profile: Profile) -> None:
         self._member = Member(_USER, name, profile.to_bytes())
+        network = load_face_network(self._models) if profile.face else None
+        self._explainer = Matcher({_USER: profile}, network)
         self._door.controller.recording = False
         self.forgive()
 
@@ -127,27 +136,33 @@ class PracticeDoor:
         """A PNG of why. It is slow, and may be called while pictures are being shown."""
         from enroll_tool.explanation import draw  # matplotlib is slow to load
 
-        assert self._member
-        profile = Profile.from_bytes(self._member.profile)
-        network = load_face_network(self._models) if profile.face else None
-        matcher = Matcher({_USER: profile}, network)
-        tried = ((each, matcher.compare(Probe(each))[0]) for each in answer.utterances)
-        nearest = max(tried, key=lambda each: each[1].score)
-        return draw(sentence, answer.admitted, nearest, nearest[0].start, {_USER: self._member.name})
+        assert self._member and answer.nearest
+        start = answer.nearest[0].start
+        return draw(sentence, answer.admitted, answer.nearest, start, {_USER: self._member.name})
 
     def _step(self, frame: Frame) -> Glimpse:
         self._door.show(frame)
         loop = self._door.loop
         reading, take, loop.take = loop.reading, loop.take, None
-        if reading.verdict or reading.aborted:
-            admitted = any(event.kind is Kind.GRANT for event in self._events)
-            verdict = reading.verdict or Verdict(str(reading.aborted))
-            self.answer = Answer(admitted, verdict, tuple(self._scored.utterances))
+        if reading.verdict:
+            self.answer = self._answer_to(reading.verdict)
+        elif reading.aborted:
+            self.answer = Answer(False, reading.aborted)
+        if reading.phase is not Phase.EMPTY or reading.problem:
+            self.dozing = reading.phase is Phase.EMPTY and not (reading.verdict or reading.aborted)
         if reading.phase is not Phase.SPEAKING:
             self._scored.utterances.clear()
         self._events.clear()
         face = reading.sighting and FaceView.of(reading.sighting, frame.image.shape)
         return Glimpse(reading.phase, reading.problem, take and take.to_bytes(), face=face)
+
+    def _answer_to(self, verdict: Verdict) -> Answer:
+        if any(event.kind is Kind.GRANT for event in self._events):
+            return Answer(True, verdict.reason, verdict.duress)
+        if verdict.granted:
+            return Answer(False, WAITING)
+        found = nearest(self._explainer, self._scored.utterances)
+        return Answer(False, reason_for(verdict, found[1] if found else None), nearest=found)
 
 
 class _Remembering:

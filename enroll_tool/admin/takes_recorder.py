@@ -74,7 +74,7 @@ class TakesRecorder:
         self._draft.add(prompt, take, Source.DOOR if self._door else Source.BROWSER, self._door)
         self._seconds.pop(prompt.label, None)
         self._seconds[prompt.label] = take.duration
-        self.remark = Remark(True, f"{prompt.label.capitalize()} is good: {take.duration:.1f} s.")
+        self.remark = Remark(True, f"{prompt.label.capitalize()} is accepted.")
         self.restart()
 
     def _refuse(self, why: str) -> None:

@@ -30,6 +30,8 @@ class Report:
     stream: float = 0.0
     pictures: tuple[Picture, ...] = ()
     command: Command | None = None
+    hidden: bool = False
+    """Nobody can see the page, so it needs no door's camera."""
     revision: str = ""
     """Of the panel that the page shows."""
 
@@ -93,7 +95,10 @@ def of_enrolment(live: LiveEnrolment, id: str, known_revision: str) -> dict[str,
             if stage is Stage.TRIAL:
                 wait = None if math.isinf(door.wait) else math.ceil(door.wait)
                 scene["door"] = {"unlocked": door.unlocked, "signals": signals, "wait": wait}
-                scene["cue"] = "Come in" if door.unlocked else scene["cue"]
+                if door.unlocked:
+                    scene |= {"cue": "Come in", "phase": Phase.READY}
+                elif door.dozing:
+                    scene["cue"] = "It ignores a face that stays still. Move your lips to wake it."
         if scene["revision"] != known_revision:
             prompt = live.draft.next_prompt()
             scene["panel"] = render_template(

@@ -119,6 +119,9 @@ def test_the_practice_door_needs_no_site_explains_refusals_and_keeps_nothing(
     practice.film(itertools.islice(visits(OWNER, [""]), 3))
     assert not practice.step()["door"]["unlocked"]
 
+    practice.film(list(visits(OWNER, [""])) * 9, every=2)
+    assert "Move your lips" in practice.step()["cue"]
+
     assert "Nothing was saved" in practice.page.press("Close the camera").text
     assert practice.post().status_code == 410
     assert os.listdir(tmp_path) == []
@@ -172,7 +175,7 @@ def test_each_take_is_counted_down_and_then_accepted_or_explained(laptop):
     assert "face was lost" in after(*cue, SPEAKING, Glimpse(Phase.EMPTY))
     assert "too short" in after(*cue, said(replace(take, end=take.start + 0.3)))
     assert not draft.takes
-    assert "Take 2 is good" in after(*cue, said(take), *cue, SPEAKING, said(take))
+    assert "Take 2 is accepted" in after(*cue, said(take), *cue, SPEAKING, said(take))
     assert "the others about" in after(*cue, said(replace(take, end=take.start + 9)))
     recorder.undo()
     assert list(draft.takes) == ["take 1"]

@@ -82,14 +82,14 @@ def step(id: str) -> Page:
     from enroll_tool.console import scene
 
     live, report = _live(id), scene.read_report(request.get_data())
-    before = scene.revision(live)
+    before = live.draft.next_prompt()
     if report.command:
         scene.obey(live, report.command)
-    if live.camera:
-        live.watch()
-    else:
+    if not live.camera:
         live.show(report.stream, report.pictures)
-    if report.command or scene.revision(live) != before:
+    elif not report.hidden:
+        live.watch()
+    if not live.practice and live.draft.next_prompt() != before:
         console.touch()  # someone who is giving takes has no hand on the keyboard
     return jsonify(scene.of_enrolment(live, id, report.revision))
 

@@ -78,7 +78,7 @@ function drawPanel(scene) {
   panel.innerHTML = scene.panel; // the console's own template, which escapes all text
   panel.dataset.stage = scene.stage;
   const same = panel.querySelector(`[data-command="${focused?.dataset.command}"]`);
-  if (focused) (same ?? panel).focus({ preventScroll: true });
+  if (focused) (same ?? panel.querySelector(".primary") ?? panel).focus({ preventScroll: true });
   const picture = panel.querySelector("[data-why]")?.dataset.why;
   why.hidden = true;
   if (picture) Object.assign(why.querySelector("img"), { src: picture, onload: () => (why.hidden = false) });
@@ -86,7 +86,8 @@ function drawPanel(scene) {
 
 async function step() {
   const pictures = camera?.queue.splice(0, MAX_PICTURES);
-  const body = JSON.stringify({ stream: camera?.stream, pictures, command, revision });
+  const { hidden } = document;
+  const body = JSON.stringify({ stream: camera?.stream, pictures, command, revision, hidden });
   command = null;
   const request = { method: "POST", headers: { "Content-Type": "application/json" }, body };
   const answer = await fetch(find(".studio").dataset.step, request).catch(() => null);
@@ -106,7 +107,7 @@ async function run() {
         camera?.stop();
         started = false;
         if (door) sound(false);
-        if (camera) await step();
+        if (panel) await step();
         await sleep(RESTING_STEP_MS);
         continue;
       }
@@ -118,7 +119,7 @@ async function run() {
       if (camera && filming && !started) await camera.start();
       started = filming;
       if (camera ? filming : picture) veil(null);
-      else if (!watching && stage !== "loading") veil("The camera is off.");
+      else if (!watching && stage !== "loading") veil(camera ? "The camera is off." : "The door has stopped sending pictures.");
       const pause = camera?.queue.length >= MAX_PICTURES ? 0 : watching ? STEP_MS : RESTING_STEP_MS;
       await sleep(pause - (performance.now() - began));
     }
