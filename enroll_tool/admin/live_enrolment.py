@@ -186,10 +186,14 @@ class LiveEnrolment:
         return self._open_practice_door() if self.practice else Stage.REVIEW
 
     def _keep(self, another_person: bool) -> Stage:
+        self.failure = None
         try:
             self.user = self.draft.keep(another_person and self.doubt is not None)
         except AnotherPerson as doubt:
             self.doubt = str(doubt)
+            return Stage.REVIEW
+        except (LipgateError, OSError) as error:  # the takes are worth another try
+            self.failure = str(error)
             return Stage.REVIEW
         if not self.camera:
             return self._open_practice_door()

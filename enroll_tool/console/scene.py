@@ -61,7 +61,7 @@ def revision(live: LiveEnrolment) -> str:
     """It changes whenever the panel beside the picture does."""
     waiting = bool(live.door and live.stage is Stage.TRIAL and live.door.wait)
     shown = live.stage, live.draft.next_prompt(), live.recorder.remark, live.attempt, waiting
-    return f"{hash(shown):x}"
+    return f"{hash((shown, live.failure, live.doubt, len(live.notes))):x}"
 
 
 def scene_of(glimpse: Glimpse) -> dict[str, Any]:

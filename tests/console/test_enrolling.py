@@ -217,6 +217,10 @@ def test_enrolment_through_a_door_ends_with_a_push_and_a_real_try(
     give_takes(studio, door)
     wait_for(lambda: not door.recording)
     assert not laptop.site.users
+    laptop("users", "add", "Ada")
+    studio.step(command="keep")
+    wait_for(lambda: "Not saved: there is already a user named Ada" in studio.panel)
+    laptop("users", "remove", "Ada")
     studio.step(command="keep")
     studio.until("trial")
     ada = laptop.site.user("Ada")
