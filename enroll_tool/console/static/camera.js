@@ -4,8 +4,8 @@
 
 const LONGER_SIDE = 640;
 const QUALITY = 0.9;
-const SPACING = 1 / 36; // seconds; every picture of a camera at 30 a second
-const SPACING_WHEN_BEHIND = 1 / 17; // every second one, which the door still accepts
+const SPACING = 1 / 45; // seconds; it halves a camera of 60 pictures a second
+const SPACING_WHEN_BEHIND = 1 / 28; // it halves one of 30 too, but none to under 14
 const BEHIND = 0.7; // seconds of pictures waiting
 const HOPELESS = 6;
 
