@@ -5,7 +5,7 @@ from collections import deque
 
 import cv2
 
-from device.liveness.delay import Delay
+from device.liveness.camera_traits import Delay, Highlights
 from device.liveness.dropped_frames import DropCounter
 from device.liveness.pattern import FLASH_SPACING, PERIOD, Pattern
 from device.liveness.reflection import REGION, light_on
@@ -86,12 +86,15 @@ class Challenge:
         for face in faces:
             self._traces[face.track].note(face, face.time - self._begins, level)
 
-    def response(self, track: int, start: float, end: float, delay: Delay) -> Response:
+    def response(
+        self, track: int, start: float, end: float, delay: Delay, highlights: Highlights
+    ) -> Response:
         """Judge a face's frames so far, for speech between these stream times."""
         trace = self._traces.get(track) or _Trace()
         start, end = start - self._begins, end - self._begins
         before = sum(moment.time < start for moment in trace.moments)
-        return assess(list(trace.moments), max(before - _LEAD, 0), (start, end), trace.tone, delay)
+        first = max(before - _LEAD, 0)
+        return assess(list(trace.moments), first, (start, end), trace.tone, delay, highlights)
 
 
 class _Trace:

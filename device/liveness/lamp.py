@@ -3,8 +3,8 @@
 import math
 import random
 
+from device.liveness.camera_traits import Delay, Highlights
 from device.liveness.challenge import Challenge
-from device.liveness.delay import Delay
 from device.liveness.pattern import FLASH_SPACING
 from device.liveness.response import Liveness, Response
 from device.liveness.settings import LampSettings
@@ -34,7 +34,7 @@ class Lamp:
         self.duty = 0.0
         self._challenge: Challenge | None = None
         self._settings = settings
-        self.delay = Delay(settings.max_delay)
+        self.delay, self.highlights = Delay(settings.max_delay), Highlights()
         self._jittery = jittery
         self._exposure = 1.0
         self._rng = random.SystemRandom() if seed is None else random.Random(seed)
@@ -50,10 +50,7 @@ class Lamp:
         """How a face has answered the pattern, for speech between these stream times."""
         if self._challenge is None:
             return Response(Liveness.UNSEEN)
-        response = self._challenge.response(track, start, end, self.delay)
-        if response.outcome is Liveness.LIVE:
-            self.delay.learn(response.delay)
-        return response
+        return self._challenge.response(track, start, end, self.delay, self.highlights)
 
     def update(self, frame: Frame, nearest: Sighting | None, challenged: list[Sighting]) -> float:
         """The duty to set now, from 0 to 1. The pattern runs while any face is `challenged`."""

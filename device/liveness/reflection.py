@@ -89,8 +89,8 @@ class Steps:
 
     @property
     def brightness(self) -> np.ndarray:
-        """(n,) The whole change, over the whole face."""
-        return self.cells @ self.usable / self.usable.sum()
+        """(n,) The whole change, as a share of the light on the usable cells."""
+        return self.cells @ self.usable / (self.face.ravel() @ self.usable)
 
     def detail_share(self, lamp: np.ndarray) -> float:
         """How much of the face's fine detail shows in its response to the lamp's (n,) steps.

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from device.liveness.delay import Delay
+from device.liveness.camera_traits import Delay, Highlights
 from device.liveness.evidence import RISK, Lineup
 from device.liveness.reflection import Steps
 from device.vision.tone import Tone
@@ -36,6 +36,8 @@ class Response:
     """The light that a full flash added, as a share of the light on the face."""
     delay: float = 0.0
     """In frames."""
+    shading_share: float = 0.0
+    """Of the whole response."""
 
 
 class Moment(NamedTuple):
@@ -64,18 +66,31 @@ _SKIN_ON_A_GUESSED_CURVE = _Shares(0.75, 1.2, 0.82)
 
 
 def assess(
-    moments: Sequence[Moment], first: int, speech: tuple[float, float], tone: Tone, delay: Delay
+    moments: Sequence[Moment],
+    first: int,
+    speech: tuple[float, float],
+    tone: Tone,
+    delay: Delay,
+    highlights: Highlights,
 ) -> Response:
-    """Judge consecutive frames from the `first`, given when the lips began and ceased to move."""
+    """Judge consecutive frames from the `first`, given when the lips began and ceased to move.
+
+    A live face also teaches `delay` and `highlights`.
+    """
     if len(moments) <= first + _MIN_STEPS:
         return Response(Liveness.UNSEEN)
     evidence = _Evidence(moments, first, speech, delay)
     response = evidence.judge(tone, _SKIN)
-    if response.outcome is Liveness.LIVE or tone is not Tone.UNKNOWN or not evidence.bright:
-        return response
-    # Many webcams flatten bright tones as a Pi does, which makes skin look like glare.
-    response = evidence.judge(Tone.PI_5, _SKIN_ON_A_GUESSED_CURVE)
-    return response if response.outcome is Liveness.LIVE else Response(Liveness.UNSEEN)
+    if tone is Tone.UNKNOWN and evidence.bright:
+        if response.outcome is Liveness.LIVE:
+            highlights.learn(response.shading_share)
+        elif highlights.flattened:
+            response = evidence.judge(Tone.PI_5, _SKIN_ON_A_GUESSED_CURVE)
+        if response.outcome is Liveness.SCREEN:  # or skin, under a curve that is not yet known
+            return Response(Liveness.UNSEEN)
+    if response.outcome is Liveness.LIVE:
+        delay.learn(response.delay)
+    return response
 
 
 class _Evidence:
@@ -132,7 +147,7 @@ class _Evidence:
                     not spoken.any() or strength(steps.shading, spoken) >= _SPEECH_SHARE * reflected
                 )
             ):
-                return Response(Liveness.LIVE, reflected, shading.delay)
+                return Response(Liveness.LIVE, reflected, shading.delay, reflected / whole)
 
         if added > max(_PLAIN, _PLAIN_RATIO * strength(steps.shading, glare.lamp)):
             return Response(Liveness.SCREEN, added, glare.delay)

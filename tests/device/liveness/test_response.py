@@ -78,14 +78,30 @@ def test_every_tone_curve_tells_skin_from_a_screen(camera, level):
     assert Liveness.LIVE not in outcomes(screen=True)
 
 
-def filmed(light):
-    lamp, image = Lamp(LampSettings(), 0), cv2.cvtColor(sighting(0).face, cv2.COLOR_GRAY2BGR)
+def filmed(light, lamp=None):
+    lamp, image = (
+        lamp or Lamp(LampSettings(), 0),
+        cv2.cvtColor(sighting(0).face, cv2.COLOR_GRAY2BGR),
+    )
     light.camera.noise /= 3  # as the tracker's blur leaves it
     for time in np.arange(0, 2, 0.04).tolist():
         frame = light.expose(Frame(time, image), lamp.duty)
         face = replace(sighting(time), face=frame.image[..., 0], tone=frame.tone)
         lamp.update(frame, face, [face])
     return lamp.response(1, *SPEECH).outcome
+
+
+@pytest.mark.parametrize(("camera", "flattened"), [("S-curve", True), ("Rec. 709", False)])
+def test_the_door_learns_whether_its_webcam_flattens_highlights(camera, flattened):
+    def visit(level, lamp):
+        light = LightModel(1, camera=camera, levels=(120, level), flicker=0, strength=0.1)
+        return filmed(light, lamp)
+
+    lamp = Lamp(LampSettings(), 0)
+    assert (visit(175, None) is Liveness.UNSEEN) == flattened
+    assert [visit(135, lamp) for _ in range(3)] == [Liveness.LIVE] * 3
+    assert lamp.highlights.flattened == flattened
+    assert visit(175, lamp) is Liveness.LIVE
 
 
 def test_one_jump_of_the_exposure_does_not_hide_the_pattern():

@@ -1,4 +1,4 @@
-"""How many frames the camera takes to show a change of the lamp. The door learns its own."""
+"""What a door learns of its own camera, from the faces that have proved live."""
 
 import math
 import statistics
@@ -8,9 +8,12 @@ from device.liveness.settings import LONGEST_DELAY
 
 _LONGEST_SECONDS = 0.33  # any longer, and one flash could be taken for the next
 _REMEMBERED = 5
+_FLATTENED = 0.8  # the shading's share of a bright face's response; a power law leaves about 1
 
 
 class Delay:
+    """How many frames the camera takes to show a change of the lamp."""
+
     def __init__(self, searched: int) -> None:
         """Delays of up to `searched` frames are always tried, however slow the camera."""
         self._searched = searched
@@ -31,3 +34,20 @@ class Delay:
             return None
         middle = statistics.median(self._seen)
         return range(max(math.ceil(middle - 1), 1), math.floor(middle + 1) + 1)
+
+
+class Highlights:
+    """Whether a webcam flattens bright tones as a Pi does, which makes skin look like glare.
+
+    Allowing for that on a webcam that does not would let some bright screens pass.
+    """
+
+    def __init__(self) -> None:
+        self._flattened: deque[bool] = deque(maxlen=_REMEMBERED)
+
+    def learn(self, shading_share: float) -> None:
+        self._flattened.append(shading_share < _FLATTENED)
+
+    @property
+    def flattened(self) -> bool:
+        return sum(self._flattened) > _REMEMBERED // 2
