@@ -24,8 +24,8 @@ MIRROR_HANDICAP = 2.0
 MOUTH_UNIT = 1.5  # a point of score
 
 # The whole face, in similarity.
-FACE_THRESHOLD = 0.853
-FACE_FLOOR = 0.845  # what the enrolled looks must give, whatever a card or a learned look says
+FACE_THRESHOLD = 0.857
+FACE_FLOOR = 0.849  # what the enrolled looks must give, whatever a card or a learned look says
 LEARNED_THRESHOLD = 0.89  # a learned look is recent, so more is asked of it
 MOUTH_WEIGHT = 0.002  # similarity for each unit of PSR above a stranger's
 STRANGER_PSR = 5.0
