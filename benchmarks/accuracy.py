@@ -139,7 +139,7 @@ def papers(bench: Bench, clips: Sequence[Clip]) -> Iterator[Table]:
                 method,
                 tables.each_case({case: percent(each.eer) for case, each in errors.cases.items()}),
                 tables.admitted(errors.frr),
-                tables.each_case({case: tables.count(rate) for case, rate in errors.far.items()}),
+                tables.each_case({case: str(rate.errors) for case, rate in errors.far.items()}),
                 " / ".join(f"{eer:.2f}" for eer in PUBLISHED.get(method, ())) or NOTHING,
             ]
         )
