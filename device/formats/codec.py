@@ -99,7 +99,7 @@ def digest(record: object) -> str:
 
 
 _FRAME = msgspec.msgpack.Decoder(tuple[int, str, msgspec.Raw])
-_NESTED = (dict, list, float)
+_NESTED = frozenset({dict, list, float})
 
 
 def _checks_own_fields(kind: type) -> bool:
@@ -125,12 +125,12 @@ def _unknown_field(given: Any, understood: Any) -> object:
         raise ValueError("it has a bad number")
     pairs: Any = ()
     if type(given) is dict and type(understood) is dict:
-        if extra := given.keys() - understood.keys():
-            return str(extra.pop()) or "''"
-        pairs = ((value, understood[key]) for key, value in given.items())
+        if not given.keys() <= understood.keys():
+            return str((given.keys() - understood.keys()).pop()) or "''"
+        pairs = zip(given.values(), map(understood.__getitem__, given), strict=True)
     elif type(given) is list and type(understood) in (list, tuple):
         pairs = zip(given, understood, strict=False)
     for value, known in pairs:
-        if type(value) in _NESTED and (unknown := _unknown_field(value, known)):
+        if value and type(value) in _NESTED and (unknown := _unknown_field(value, known)):
             return unknown
     return None

@@ -5,11 +5,12 @@ import heapq
 import math
 import re
 import time
+from bisect import bisect_left
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import date, datetime, timedelta
+from datetime import date, datetime, timedelta, tzinfo
 from operator import itemgetter
 from typing import NamedTuple, TextIO
 
@@ -27,7 +28,6 @@ WHOLE_SITE = "(site)"
 """In place of a door's name."""
 _DAYS_AGO = {"today": 0, "yesterday": 1}
 _UNIT_SECONDS = {"m": 60, "h": 3600, "d": 86_400, "w": 7 * 86_400}
-_QUARTER_HOUR = 900  # every time zone's days start on one
 
 _Event = tuple[float, bool, str, str, str | None, str | None]
 """Time, whether it is trusted, door, kind, user ID and reason."""
@@ -87,17 +87,21 @@ def rows(site: Site, query: Query, newest_first: bool = False) -> Iterator[Row]:
 def daily_counts(site: Site, query: Query) -> dict[date, tuple[int, int]]:
     """Grants and denials for each day that has any, in order."""
     user, zone = _user_id(site, query.user), zone_named(site.index.time_zone)
-    quarters = {Kind.GRANT.value: Counter[float](), Kind.DENY.value: Counter[float]()}
+    times: dict[str, list[float]] = {Kind.GRANT.value: [], Kind.DENY.value: []}
     for door in _door_names(site, query.doors):
         for run in journal.read(site, door, query.since, query.until):
             chosen = [row for row in run if row[4] == user] if user else run
-            for kind, counts in quarters.items():
-                counts.update([row[1] // _QUARTER_HOUR for row in chosen if row[3] == kind])
-    grants, denials = Counter[date](), Counter[date]()
-    for days, counts in zip((grants, denials), quarters.values(), strict=True):
-        for quarter, count in counts.items():
-            days[datetime.fromtimestamp(quarter * _QUARTER_HOUR, zone).date()] += count
+            for kind, found in times.items():
+                found += [row[1] for row in chosen if row[3] == kind]
+    grants, denials = (_count_by_day(sorted(found), zone) for found in times.values())
     return {day: (grants[day], denials[day]) for day in sorted({*grants, *denials})}
+
+
+def daily_counts_of(found: Iterable[Row]) -> dict[date, tuple[int, int]]:
+    """The same, for rows that have been read already."""
+    counts = Counter((row.time[:10], row.event) for row in found)
+    days = sorted({day for day, kind in counts if kind in (Kind.GRANT, Kind.DENY)})
+    return {date.fromisoformat(d): (counts[d, Kind.GRANT], counts[d, Kind.DENY]) for d in days}
 
 
 def freshness(site: Site, doors: Collection[str] = ()) -> list[Freshness]:
@@ -145,6 +149,18 @@ def write_csv(found: Iterable[Row], file: TextIO) -> int:
         writer.writerow((*row[:2], *cells))
         count += 1
     return count
+
+
+def _count_by_day(times: Sequence[float], zone: tzinfo) -> Counter[date]:
+    """Of sorted Unix times. Only the first of each day is made a date, since that is slow."""
+    counts, start = Counter[date](), 0
+    while start < len(times):
+        day = datetime.fromtimestamp(times[start], zone).date()
+        midnight = datetime.combine(day + timedelta(1), datetime.min.time(), zone).timestamp()
+        end = bisect_left(times, midnight, start + 1)
+        counts[day] += end - start
+        start = end
+    return counts
 
 
 def _of_door(

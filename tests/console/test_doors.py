@@ -118,7 +118,7 @@ def test_a_stick_pairs_a_door_and_brings_its_roster(client, laptop, new_door, st
     assert [member.name for member in door.roster.members] == ["Ada"]
 
 
-def test_the_log_is_filtered_charted_paged_and_exported(client, laptop, door):
+def test_the_log_is_filtered_charted_paged_and_exported(client, laptop, door, monkeypatch):
     ada, bo = laptop.add("=Ada", "Bo")
     for _ in range(110):
         door.note(Event(Kind.GRANT, bo.id))
@@ -129,6 +129,9 @@ def test_the_log_is_filtered_charted_paged_and_exported(client, laptop, door):
     assert "110 entries 1 refusal" in page.text and "Older" in page.text
     assert client.page("log", event="grant", page=2).text.count("Bo") == 10
     assert "0 entries 1 refusal" in client.page("log", user="=ada").text
+    monkeypatch.setattr("enroll_tool.console.pages.log.FEW", 105)
+    assert "110 entries 1 refusal" in client.page("log").text
+    assert "110 entries 0 refusals" in client.page("log", event="grant").text
     assert "There is no user named Cy" in client.page("log", user="Cy").text
     rows = list(csv.DictReader(client.get("log.csv", event="deny").text.splitlines()))
     assert [(row["user"], row["reason"]) for row in rows] == [("'=Ada", "wrong password")]

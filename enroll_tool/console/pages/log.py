@@ -21,6 +21,8 @@ blueprint = Blueprint("log", __name__)
 PAGE = 100
 MAX_PAGES = 200
 """Older events are reached by their dates."""
+FEW = 1_000
+"""With fewer matches than this, the chart needs no second reading of the log."""
 DEFAULT_DAYS = 30
 _CHARTED = "", Kind.GRANT, Kind.DENY
 
@@ -31,8 +33,10 @@ def show() -> Page:
     filters, rows, drawn, problem = _filters(), [], None, None
     try:
         query = _query(filters)
-        rows = list(islice(log.rows(site(), query, True), (page - 1) * PAGE, page * PAGE + 1))
-        drawn = _chart(query) if page == 1 and filters["event"] in _CHARTED else None
+        found = log.rows(site(), query, newest_first=True)
+        rows = list(islice(found, (page - 1) * PAGE, page * PAGE + 1))
+        if page == 1 and filters["event"] in _CHARTED:
+            drawn = _chart(query, [*rows, *islice(found, FEW - len(rows))])
     except LipgateError as error:
         problem = str(error)
     return render_template(
@@ -79,9 +83,13 @@ def _query(filters: dict[str, str]) -> log.Query:
     return log.Query(filters["user"] or None, doors, kinds, since, until)
 
 
-def _chart(query: log.Query) -> Chart | None:
-    if not (counts := log.daily_counts(site(), query)):
+def _chart(query: log.Query, newest: list[log.Row]) -> Chart | None:
+    counts = log.daily_counts_of(newest) if len(newest) < FEW else log.daily_counts(site(), query)
+    if not counts:
         return None
+    if query.kinds:
+        entries = Kind.GRANT in query.kinds
+        counts = {day: (a, 0) if entries else (0, b) for day, (a, b) in counts.items()}
     zone, today = zone_named(site().index.time_zone), admission.local_now(site()).date()
 
     def day_of(seconds: float, otherwise: date) -> date:
