@@ -1,4 +1,6 @@
-"""How long each page of the console takes on a large site. Run it as `python -m benchmarks.console`.
+"""How long each page of the console takes on a large site.
+
+    python -m benchmarks.console
 
 Pages are asked for over loopback, from the real server. "After a change" is the first request
 once another process has edited the site, when nothing that the console remembers is of use.

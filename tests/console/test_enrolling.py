@@ -2,7 +2,6 @@
 
 import base64
 import itertools
-import os
 from dataclasses import replace
 from datetime import date
 from functools import cache
@@ -124,7 +123,7 @@ def test_the_practice_door_needs_no_site_explains_refusals_and_keeps_nothing(
 
     assert "Nothing was saved" in practice.page.press("Close the camera").text
     assert practice.post().status_code == 410
-    assert os.listdir(tmp_path) == []
+    assert not list(tmp_path.iterdir())
 
 
 def test_the_picture_says_what_is_wrong_with_the_framing_light_or_rate(practice):
