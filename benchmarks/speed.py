@@ -26,7 +26,7 @@ from benchmarks.memory import megabytes_after_a_visit
 from device.access.events import Kind
 from device.access.roster import Member, Roster
 from device.matching.descriptor import normalised
-from device.matching.ensemble import paced, scores, soften
+from device.matching.ensemble import decode, paced, soften
 from device.matching.matcher import Matcher
 from device.matching.probe import Probe
 from device.matching.profile import Profile
@@ -163,9 +163,9 @@ def verdicts(bench: Bench) -> None:
 
 def time_ensemble(bench: Bench, utterance: Utterance) -> tuple[float, float]:
     ensemble = bench.profile.password.ensemble
-    features = Probe(utterance).speech().features @ ensemble.projection.values.T
-    frames = soften(paced(features, int(ensemble.bounds[-1])))
-    ours = cpu_each(lambda _: scores(ensemble, frames), range(50))
+    features = Probe(utterance).speech().features
+    frames = soften(paced(features @ ensemble.projection.values.T, int(ensemble.bounds[-1])))
+    ours = cpu_each(lambda _: decode(ensemble, features), range(50))
     arrays = {"means": ensemble.means.values, "frames": frames, "bounds": ensemble.bounds}
     return ours, bench.peers.time("hmmlearn", **arrays)
 

@@ -10,7 +10,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from device.matching.features import opening
+from device.matching.flow import opening
 from device.matching.matcher import Comparison
 from device.matching.patches import patches_of
 from device.vision.utterance import MARGIN, RATE, Utterance

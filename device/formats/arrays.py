@@ -6,7 +6,6 @@ import numpy as np
 import safetensors.numpy
 from safetensors import SafetensorError
 
-from device.errors import LipgateError
 from device.formats import versions
 from device.formats.errors import DamagedError
 
@@ -22,7 +21,8 @@ class ArrayDocument:
     upgrades: versions.Upgrades = field(default_factory=dict)
 
     def dump(self, arrays: Arrays) -> bytes:
-        return pack(self.version, arrays)
+        contiguous = {name: np.ascontiguousarray(array) for name, array in arrays.items()}
+        return safetensors.numpy.save({"version": np.array([self.version], np.int32), **contiguous})
 
     def load(self, data: bytes) -> Arrays:
         try:
@@ -35,21 +35,3 @@ class ArrayDocument:
 
     def damaged(self) -> DamagedError:
         return DamagedError(f"the {self.name} is damaged")
-
-
-def pack(version: int, arrays: dict[str, np.ndarray]) -> bytes:
-    contiguous = {name: np.ascontiguousarray(array) for name, array in arrays.items()}
-    return safetensors.numpy.save({"version": np.array([version], np.int32), **contiguous})
-
-
-def unpack(
-    data: bytes, what: str, version: int, error: type[LipgateError]
-) -> dict[str, np.ndarray]:
-    try:
-        arrays = safetensors.numpy.load(data)
-        found = arrays.pop("version").item()
-    except (SafetensorError, KeyError, ValueError, TypeError) as cause:
-        raise error(f"the {what} is damaged") from cause
-    if found != version:
-        raise error(f"the {what} has version {found}, and this Lipgate reads version {version}")
-    return arrays

@@ -1,7 +1,7 @@
-"""What: for each subunit of the password, a boosted ensemble of HMMs over random subspaces.
+"""For each subunit of a password, a boosted ensemble of HMMs over random subspaces.
 
-Learner r of every subunit is joined into one chain, so the paths find the subunits' boundaries and
-all learners are scored in one matrix product and one Viterbi pass.
+The subunits are joined into one chain, so that decoding finds their boundaries. The learners vote
+on every emission and share a path: one matrix product and one Viterbi pass score them all.
 """
 
 import functools
@@ -14,16 +14,11 @@ from device.matching.features import resample
 from device.matching.hmm import viterbi
 from device.matching.quantize import Quantized
 
-SOFTNESS = 0.25  # keeps a resting frame from being scaled up to look like speech
-STRETCH_STATES = 12  # under a Hann window, so about a subunit counts
-STRETCH_WEIGHT = 0.7
+SOFTNESS = 0.18  # keeps a resting frame from being scaled up to look like speech
 NEIGHBOURS = 5
-BACKGROUND_WEIGHT = 0.7
 MAX_STRETCH = 1.25
 REST_FRAMES = 2  # at each end of a take, which no state models
-RIVALS = 5
-CLOSING_STATES = 6  # in which the lips come to rest, wherever the speech was broken off
-BREVITY_WEIGHT = 0.2
+REORDERINGS = 4
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -31,7 +26,7 @@ class Ensemble:
     projection: Quantized
     """(axes, FEATURES): whitening, then principal axes."""
     background: Quantized
-    """(n, axes): frames of the same mouth that are not the password."""
+    """(n, axes): the same mouth's frames, from the password and from decoys."""
     means: Quantized
     """(learners, states, axes), zero outside each learner's subspace."""
     subspaces: np.ndarray
@@ -43,13 +38,21 @@ class Ensemble:
 
 
 @dataclass(frozen=True, slots=True, eq=False)
-class Fit:
-    states: np.ndarray
-    """(states,) how much better each state matches its frames than the background does."""
-    places: np.ndarray
-    """(states,) where each state fell, as a share of the utterance."""
+class Decoding:
+    path: np.ndarray
+    """(states,) the frame on which each state fell."""
+    similarity_map: np.ndarray
+    """(states, frames) how like each state each frame is."""
+    similarities: np.ndarray
+    """(states,) how like its own frame each state is."""
+    scores: np.ndarray
+    """(states,) how much better each state matches its frame than the background does."""
     leads: np.ndarray
-    """(RIVALS,) how much better, a state, the password fits than each edit of it does."""
+    """(REORDERINGS,) by how much the mean score beats that of each reordering of the password."""
+    energy: np.ndarray
+    """(frames,) from 0 for lips at rest to nearly 1 in speech."""
+    length: int
+    """The number of frames before pacing."""
 
 
 def soften(vectors: np.ndarray) -> np.ndarray:
@@ -66,69 +69,44 @@ def subspace_gain(frames: np.ndarray, subspaces: np.ndarray) -> np.ndarray:
 def background_score(frames: np.ndarray, background: np.ndarray) -> np.ndarray:
     """(frames,) how well other speech explains each of (frames, axes)."""
     nearest = np.partition(frames @ background.T, -NEIGHBOURS, axis=1)[:, -NEIGHBOURS:]
-    return BACKGROUND_WEIGHT * nearest.mean(axis=1)
+    return nearest.mean(axis=1)
 
 
 def paced(features: np.ndarray, states: int) -> np.ndarray:
     """(frames, n) features stretched toward the enrolled length, as far as a talker might vary."""
     frames = len(features)
-    count = round(np.clip(states + 2 * REST_FRAMES, frames / MAX_STRETCH, frames * MAX_STRETCH))
+    count = round(min(max(states + 2 * REST_FRAMES, frames / MAX_STRETCH), frames * MAX_STRETCH))
     return resample(features, np.linspace(0, frames - 1, count))
 
 
-def fit(ensemble: Ensemble, features: np.ndarray) -> Fit:
-    """Score (frames, FEATURES) features."""
-    frames = paced(features @ ensemble.projection.values.T, int(ensemble.bounds[-1]))
-    return scores(ensemble, soften(frames))
-
-
-def scores(ensemble: Ensemble, frames: np.ndarray) -> Fit:
-    """Decode every learner on softened (frames, axes) frames, and count their votes."""
+def decode(ensemble: Ensemble, features: np.ndarray) -> Decoding:
+    """Find the password, and each reordering of it, in (frames, FEATURES) features."""
     means = ensemble.means.values
     learners, states, axes = means.shape
-    subunit = np.repeat(np.arange(len(ensemble.bounds) - 1), np.diff(ensemble.bounds))
+    frames = soften(paced(features @ ensemble.projection.values.T, states))
 
     gains = subspace_gain(frames, ensemble.subspaces.reshape(-1, axes).astype(np.float32))
-    emissions = (frames @ means.reshape(-1, axes).T).reshape(-1, learners, states)
-    emissions *= gains.reshape(len(frames), learners, -1)[:, :, subunit]
-    emissions -= background_score(frames, ensemble.background.values)[:, None, None]
-    emissions = emissions.transpose(2, 0, 1)
+    sizes = np.diff(ensemble.bounds)
+    matches = (means.reshape(-1, axes) @ frames.T).reshape(learners, states, -1)
+    matches *= gains.T.reshape(learners, -1, len(frames)).repeat(sizes, axis=1)
+    votes = ensemble.votes.repeat(sizes, axis=1).T
+    consensus = (votes[:, None] @ matches.transpose(1, 0, 2))[:, 0]
+    emissions = consensus - background_score(frames, ensemble.background.values)
 
-    votes = ensemble.votes.T[subunit]
-    consensus = (emissions @ votes[:, :, None])[:, :, 0]
-    rivals = consensus[_edits(states)].transpose(1, 2, 0)
-    paths, weights = viterbi(np.concatenate([emissions, rivals], axis=2), learners)
-
-    own, whole, edited = weights[:learners], weights[learners], weights[learners + 1 :]
-    emitted = emissions[np.arange(states)[:, None], paths, np.arange(learners)]
-    emitted += (own - emitted.sum(axis=0)) / states  # every state shares the path's cost
-    places = (votes * paths).sum(axis=1) / (len(frames) - 1)
-    leads = (whole - edited) / states
-    # Speech that is still short once paced is the likelier to have been broken off.
-    leads[-1] -= BREVITY_WEIGHT * max(1 - len(frames) / (states + 2 * REST_FRAMES), 0)
-    return Fit((votes * emitted).sum(axis=1), places, leads)
+    paths, weights = viterbi(emissions[_orders(states)].transpose(1, 2, 0), traced=1)
+    path = paths[:, 0]
+    index = np.arange(states)
+    scores = emissions[index, path]
+    scores += (weights[0] - scores.sum()) / states  # every state shares the path's cost
+    leads = (weights[0] - weights[1:]) / states
+    energy = (frames**2).sum(axis=1)
+    return Decoding(path, consensus, consensus[index, path], scores, leads, energy, len(features))
 
 
 @functools.lru_cache
-def _edits(states: int) -> np.ndarray:
-    """(1 + RIVALS, states): the states in order, with runs of thirds swapped, and broken off."""
+def _orders(states: int) -> np.ndarray:
+    """(1 + REORDERINGS, states): the states in order, and then with runs of thirds swapped."""
     index = np.arange(states)
     cuts = np.linspace(3, states - 3, 4).round().astype(int)
     swaps = (np.split(index, triple) for triple in itertools.combinations(cuts, 3))
-    half = index[(index < round(states / 2)) | (index >= states - CLOSING_STATES)]
-    broken_off = half[np.linspace(0, len(half) - 1, states).round().astype(int)]
-    return np.stack([index, *(np.concatenate([a, c, b, d]) for a, b, c, d in swaps), broken_off])
-
-
-def stretches(states: np.ndarray, expected: np.ndarray) -> np.ndarray:
-    """(states,) scores: the whole password's, less what the stretch about each state lacks.
-
-    Every one must pass, so one wrong word is not averaged away. Stretches are a subunit long and
-    overlap, because a wrong sound can straddle two subunits.
-    """
-    surplus = states - expected
-    length = min(STRETCH_STATES, len(states))
-    window = np.hanning(length + 2)[1:-1].astype(np.float32)
-    local = np.convolve(surplus, window / window.sum(), "valid")
-    local = np.pad(local, (length // 2, (length - 1) // 2), "edge")
-    return states.mean() + STRETCH_WEIGHT * (local - surplus.mean())
+    return np.stack([index, *(np.concatenate([a, c, b, d]) for a, b, c, d in swaps)])

@@ -8,16 +8,14 @@ wrong word fails nor dwell on those that it happens to fit.
 import numpy as np
 
 # Log weights, against a step.
-OFF_PACE = -0.08  # staying or skipping
+OFF_PACE = -0.16  # staying or skipping
 UNUSED_FRAME = -0.05  # speech before or after the password
 FREE_FRAMES = 5  # at each end, for lips that part and close
-MOST_UNUSED = 18  # frames at each end; more is a password buried in other speech
 
 
 def edge_weights(frames: int) -> np.ndarray:
     """(frames,) log weights of starting on each frame; reversed, of ending on it."""
-    unused = np.arange(frames, dtype=np.float32)
-    return UNUSED_FRAME * (unused - FREE_FRAMES).clip(0) - (unused - MOST_UNUSED).clip(0)
+    return UNUSED_FRAME * np.maximum(np.arange(frames, dtype=np.float32) - FREE_FRAMES, 0)
 
 
 def viterbi(emissions: np.ndarray, traced: int | None = None) -> tuple[np.ndarray, np.ndarray]:

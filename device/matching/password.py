@@ -4,18 +4,18 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from device.errors import LipgateError
-from device.formats import arrays
-from device.matching.ensemble import Ensemble, fit, stretches
-from device.matching.features import timed_features
+from device.formats.arrays import ArrayDocument, Arrays
+from device.matching import flaws
+from device.matching.ensemble import NEIGHBOURS, REORDERINGS, Ensemble, decode
+from device.matching.evidence import HABITS, Reference, evidence
+from device.matching.features import FEATURES, describe, timed_features
 from device.matching.quantize import Quantized
 
-VERSION = 2
+# Raise the version with any change to patches, features or decoding: a model is tied to all three.
+PASSWORD = ArrayDocument("password model", version=2)
+MIN_STATES = 8
+SUBUNIT_SLACK = 0.1  # by which a subunit may score under the takes and still be shown as fitting
 _QUANTIZED = "projection", "background", "means"
-
-
-class PasswordError(LipgateError):
-    pass
 
 
 class Speech:
@@ -23,65 +23,103 @@ class Speech:
 
     def __init__(self, patches: np.ndarray) -> None:
         """From (frames, *PATCH_SHAPE) patches."""
-        self.features, self.frames = timed_features(patches)
+        self.features, self.frames = timed_features(describe(patches))
 
 
 @dataclass(frozen=True, slots=True, eq=False)
 class PasswordMatch:
     margin: float
-    """In points of score. It passes at 0."""
+    """The least of the log odds against each flaw, beyond what is asked. It passes at 0."""
     subunits: np.ndarray
-    """(subunits,) how well each part of the password fits, in points."""
+    """(subunits,) how well each part fits, to show where it went wrong: under 0 is poorly."""
     cuts: np.ndarray
     """(subunits + 1,) the frames of the utterance between which each subunit fell."""
-    flaw: str | None
-    """What most held a refused utterance back, in plain words."""
+    flaw: flaws.Flaw | None
+    """The likeliest reason for a refusal."""
 
 
 @dataclass(frozen=True, slots=True, eq=False)
 class PasswordModel:
     ensemble: Ensemble
-    expected: np.ndarray
-    threshold: float
-    leads: np.ndarray
+    reference: Reference
 
     def compare(self, speech: Speech) -> PasswordMatch:
-        found, bounds = fit(self.ensemble, speech.features), self.ensemble.bounds
-        margins = (stretches(found.states, self.expected) - self.threshold) / 0.05
-        if not (found.leads >= self.leads).all():
-            margins = np.minimum(margins, -0.1)
-        fell = np.interp(found.places, np.linspace(0, 1, len(speech.frames)), speech.frames)
-        margin = float(margins.min())
+        decoding, bounds = decode(self.ensemble, speech.features), self.ensemble.bounds
+        margins = flaws.margins(evidence(decoding, self.reference))
+        surplus = np.add.reduceat(decoding.scores - self.reference.scores, bounds[:-1])
+        places = decoding.path[np.minimum(bounds, bounds[-1] - 1)] / (len(decoding.energy) - 1)
         return PasswordMatch(
-            margin,
-            np.minimum.reduceat(margins, bounds[:-1]),
-            fell[np.minimum(bounds, bounds[-1] - 1)],
-            None if margin >= 0 else "the lips said something else",
+            min(margins.values()),
+            1 + surplus / np.diff(bounds) / SUBUNIT_SLACK,
+            np.interp(places * (len(speech.frames) - 1), range(len(speech.frames)), speech.frames),
+            flaws.likeliest(margins),
         )
 
     def to_bytes(self) -> bytes:
-        ensemble = self.ensemble
+        ensemble, reference = self.ensemble, self.reference
         stored = {
             "subspaces": ensemble.subspaces.astype(np.uint8),
             "votes": ensemble.votes,
             "bounds": ensemble.bounds,
-            "expected": self.expected,
-            "threshold": np.array([self.threshold], np.float32),
-            "leads": self.leads,
+            "scores": reference.scores,
+            "similarities": reference.similarities,
+            "leads": reference.leads,
+            "habits": reference.habits,
+            "takes": np.array([reference.takes], np.int32),
         }
         for name in _QUANTIZED:
             matrix = getattr(ensemble, name)
             stored |= {name: matrix.codes, f"{name}.scales": matrix.scales}
-        return arrays.pack(VERSION, stored)
+        return PASSWORD.dump(stored)
 
     @classmethod
     def from_bytes(cls, data: bytes) -> "PasswordModel":
-        stored = arrays.unpack(data, "password model", VERSION, PasswordError)
+        stored = PASSWORD.load(data)
+        if not _is_sound(stored):
+            raise PASSWORD.damaged()
         projection, background, means = (
             Quantized(stored[name], stored[f"{name}.scales"]) for name in _QUANTIZED
         )
-        subspaces = stored["subspaces"].astype(bool)
-        ensemble = Ensemble(
-            projection, background, means, subspaces, stored["votes"], stored["bounds"]
+        subspaces, votes, bounds = (
+            stored["subspaces"].astype(bool),
+            stored["votes"],
+            stored["bounds"],
         )
-        return cls(ensemble, stored["expected"], stored["threshold"].item(), stored["leads"])
+        scores, similarities, leads = stored["scores"], stored["similarities"], stored["leads"]
+        return cls(
+            Ensemble(projection, background, means, subspaces, votes, bounds),
+            Reference(scores, similarities, leads, stored["habits"], stored["takes"].item()),
+        )
+
+
+def _is_sound(stored: Arrays) -> bool:
+    try:
+        learners, states, axes = stored["means"].shape
+        subunits, frames = stored["bounds"].shape[0] - 1, stored["background"].shape[0]
+    except (KeyError, ValueError, IndexError):
+        return False
+    layout: dict[str, tuple[type, tuple[int, ...]]] = {
+        "subspaces": (np.uint8, (learners, subunits, axes)),
+        "votes": (np.float32, (learners, subunits)),
+        "bounds": (np.int32, (subunits + 1,)),
+        "scores": (np.float32, (states,)),
+        "similarities": (np.float32, (states,)),
+        "leads": (np.float32, (REORDERINGS,)),
+        "habits": (np.float32, (HABITS,)),
+        "takes": (np.int32, (1,)),
+    }
+    shapes = (axes, FEATURES), (frames, axes), (learners, states, axes)
+    for name, shape in zip(_QUANTIZED, shapes, strict=True):
+        layout |= {name: (np.int8, shape), f"{name}.scales": (np.float32, (*shape[:-1], 1))}
+    if {name: (array.dtype.type, array.shape) for name, array in stored.items()} != layout:
+        return False
+    bounds = stored["bounds"].tolist()
+    return (
+        min(learners, subunits, axes) > 0
+        and states >= MIN_STATES
+        and frames >= NEIGHBOURS
+        and stored["takes"].item() > 2
+        and bounds == sorted({0, *bounds, states})
+        and (bounds[0], bounds[-1]) == (0, states)
+        and all(np.isfinite(array).all() for array in stored.values() if array.dtype == np.float32)
+    )

@@ -29,7 +29,9 @@ def _steadied(patches: np.ndarray) -> np.ndarray:
         mean = blur(moved.mean(axis=0), 1)
         slopes = [cv2.Sobel(mean, -1, *axis, scale=1 / 8) for axis in ((1, 0), (0, 1))]
         basis = np.stack([*slopes, mean, np.ones_like(mean)]).reshape(4, -1) * _SURROUND
-        solver = (np.linalg.pinv(basis.T)[:2] * _SURROUND).reshape(2, *PATCH_SHAPE)
+        wide = basis.astype(np.float64)
+        inverse = np.linalg.solve(wide @ wide.T + 1e-6 * np.eye(4), wide)[:2].astype(np.float32)
+        solver = (inverse * _SURROUND).reshape(2, *PATCH_SHAPE)
         # Blurring the solver gives the same as blurring every patch.
         solver = np.stack([blur(each, 1).ravel() for each in solver])
         steps = moved.reshape(len(moved), -1) @ solver.T

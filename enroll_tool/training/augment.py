@@ -4,32 +4,49 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from device.matching.features import describe, dynamics
-from device.matching.patches import X, Y, about_centre, warp
-from device.vision.utterance import MARGIN, RATE
+from device.matching.ensemble import REST_FRAMES
+from device.matching.features import describe, dynamics, smooth, speech_axes
+from device.matching.patches import PATCH_SHAPE, X, Y, about_centre, blur, warp
 
-JITTER = 1.0  # 1 is a patch out by about 4% and a pixel, under a 15% ramp of light
-_JITTERED_COPIES = 12
+_SOURCES = 3  # takes that are copied
+_COPIES = 3  # of each
+_MAX_FRAMES = 70
 
 
 def nuisance(takes: Sequence[np.ndarray], rng: np.random.Generator) -> np.ndarray:
-    """(n, FEATURES): how the features of takes' patches change with framing and light."""
-    plain = [dynamics(describe(patches)) for patches in takes]
+    """The (FEATURES, FEATURES) covariance of what framing and light do to takes' patches."""
     changes = []
-    for copy in range(_JITTERED_COPIES):
-        index = copy % len(takes)
-        matrix = about_centre(np.eye(2) + JITTER * rng.normal(0, 0.04, (2, 2)))
-        matrix[:, 2] += JITTER * rng.normal(0, 0.8, 2)
-        light = np.exp(JITTER * (rng.normal(0, 0.15) * X + rng.normal(0, 0.1) * Y))
-        jittered = warp(takes[index], matrix) * light.astype(np.float32)
-        changes.append(dynamics(describe(jittered)) - plain[index])
-    return np.concatenate(changes)
+    for index in np.linspace(0, len(takes) - 1, _SOURCES).round().astype(int):
+        patches = takes[index][:_MAX_FRAMES]
+        plain = dynamics(describe(patches))
+        for _ in range(_COPIES):
+            changes.append(dynamics(describe(_relit(_reframed(patches, rng), rng))) - plain)
+    features = np.concatenate(changes) @ speech_axes()[0]
+    return features.T @ features / len(features)
 
 
-def scrambles(patches: np.ndarray) -> list[np.ndarray]:
-    """Wrong passwords from the right mouth: a take backwards, and with two thirds swapped."""
-    rest = min(round(MARGIN * RATE), len(patches) // 4)
-    before, speech, after = np.split(patches, [rest, len(patches) - rest])
+def _reframed(patches: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Out by about 4% and a pixel, and swaying by a third of that, as a head does in speech."""
+    sway = smooth(rng.standard_normal((len(patches), 6)), 1)
+    poses = rng.standard_normal(6) + sway / sway.std() / 3
+    matrices = np.stack([about_centre(np.eye(2) + 0.04 * each[:4].reshape(2, 2)) for each in poses])
+    matrices[:, :, 2] += 0.85 * poses[:, 4:]
+    return warp(patches, matrices)
+
+
+def _relit(patches: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Under a ramp and blotches of light, lit from another side, with another tone curve."""
+    across, down, sideways, overhead, gamma = rng.normal(0, [0.15, 0.1, 0.7, 0.7, 0.3]).tolist()
+    blotches = blur(rng.standard_normal(PATCH_SHAPE, np.float32), 5)
+    level = np.log(patches + 8) + across * X + down * Y + 0.2 * blotches / blotches.std()
+    # Light from one side brightens the slopes that face it, as an embossing does.
+    level += sideways * np.gradient(level, axis=2) + overhead * np.gradient(level, axis=1)
+    return np.exp((level - level.mean()) * np.float32(np.exp(gamma)) + level.mean())
+
+
+def scrambles(features: np.ndarray) -> list[np.ndarray]:
+    """Wrong passwords from the right mouth: a take's (frames, n) features with thirds swapped."""
+    before, speech, after = np.split(features, [REST_FRAMES, len(features) - REST_FRAMES])
     first, second, third = np.array_split(speech, 3)
-    orders = (second, first, third), (first, third, second)
-    return [patches[::-1], *(np.concatenate([before, *order, after]) for order in orders)]
+    orders = (second, first, third), (first, third, second), (third, second, first)
+    return [np.concatenate([before, *order, after]) for order in orders]

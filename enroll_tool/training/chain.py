@@ -7,14 +7,15 @@ import numpy as np
 import scipy.linalg
 
 from device.matching.ensemble import REST_FRAMES, paced, soften
-from device.matching.features import resample
+from device.matching.features import FEATURES, resample, speech_axes
 from device.matching.hmm import viterbi
+from device.matching.password import MIN_STATES
 
-AXES = 48
-SHRINKAGE = 0.7  # of the mean variance: a few takes cannot be trusted for a whole covariance
+AXES = 80
+SHRINKAGE = 0.5  # of the mean variance: a few takes cannot be trusted for a whole covariance
 EVENNESS = 0.15  # 0 leaves the principal axes their own spread, and 0.5 gives all the same
-MIN_STATES = 8
-_CANDIDATES = 128  # principal axes among which the whitening is found
+NUISANCE_WEIGHT = 7.0
+PRIOR_WEIGHT = 0.5  # of how everybody speaks, against how this person did in a few takes
 
 
 @dataclass(frozen=True)
@@ -26,7 +27,7 @@ class Chain:
     others: Sequence[np.ndarray]
     """The (frames, FEATURES) of other speech."""
     nuisance: np.ndarray
-    """(n, FEATURES): changes in the features that mean nothing."""
+    """(FEATURES, FEATURES): the covariance of changes that mean nothing."""
 
     @property
     def placed(self) -> np.ndarray:
@@ -37,24 +38,17 @@ class Chain:
         """(FEATURES, AXES): the axes of most speech for least disagreement among the takes."""
         kept = [index for index in range(len(self.takes)) if index != without_take]
         speech = np.concatenate([*(self.takes[index] for index in kept), *self.others])
-        power, basis = _largest(speech.T @ speech / len(speech), _CANDIDATES)
+        spread = speech.T @ speech / len(speech) + PRIOR_WEIGHT * np.diag(speech_axes()[1])
 
-        placed, nuisance = self.placed[kept] @ basis, self.nuisance @ basis
+        placed = self.placed[kept]
         means = placed.mean(axis=0)
-        residuals = (placed - means).reshape(-1, _CANDIDATES)
+        residuals = (placed - means).reshape(-1, FEATURES)
         noise = residuals.T @ residuals / (len(residuals) - len(means))
-        noise += nuisance.T @ nuisance / len(nuisance)
-        noise += np.eye(_CANDIDATES) * (SHRINKAGE * np.trace(noise) / _CANDIDATES + 1e-6)
-        power, axes = _largest(np.diag(power), AXES, noise)
-        axes *= np.maximum(power, 1e-3 * power[-1]) ** -EVENNESS
-        return basis @ axes / np.sqrt(((means @ axes) ** 2).sum() / len(means))
-
-
-def _largest(
-    spread: np.ndarray, count: int, noise: np.ndarray | None = None
-) -> tuple[np.ndarray, np.ndarray]:
-    """The largest eigenvalues, the least first, and their vectors as columns."""
-    return scipy.linalg.eigh(spread, noise, subset_by_index=(len(spread) - count, len(spread) - 1))
+        noise += NUISANCE_WEIGHT * self.nuisance
+        noise += np.eye(FEATURES) * (SHRINKAGE * np.trace(noise) / FEATURES + 1e-6)
+        power, axes = (each[..., -AXES:] for each in scipy.linalg.eigh(spread, noise))
+        axes *= power**-EVENNESS
+        return axes / np.sqrt(((means @ axes) ** 2).sum() / len(means) + 1e-12)
 
 
 def align(features: np.ndarray, means: np.ndarray) -> tuple[np.ndarray, float]:
@@ -69,7 +63,7 @@ def fit_chain(
     """Viterbi training: align the takes to the means, take the means again, and repeat."""
     states = max(int(np.median([len(take) for take in takes])) - 2 * REST_FRAMES, MIN_STATES)
     takes = [paced(take, states) for take in takes]
-    scale = np.sqrt(np.mean([(take**2).sum(axis=1).mean() for take in takes]))
+    scale = np.sqrt(np.mean([(take**2).sum(axis=1).mean() for take in takes])) + 1e-9
     seen = [take / scale for take in takes]
     means = _most_typical(seen, states)
     for step in range(4):

@@ -13,14 +13,10 @@ from device.matching.profile import Profile
 from device.matching.quantize import Quantized
 from device.vision.utterance import Utterance
 from enroll_tool.training import calibration, screening
+from enroll_tool.training.agreement import MIN_TAKES, TakesError
 from enroll_tool.training.filters import registered
 from enroll_tool.training.looks import face_template
-from enroll_tool.training.password_enrolment import (
-    MIN_TAKES,
-    TakesError,
-    TrainedPassword,
-    enrol_password,
-)
+from enroll_tool.training.password_enrolment import TrainedPassword, enrol_password
 
 MAX_TAKES = 40
 MAX_DECOYS = 20

@@ -8,8 +8,8 @@ import numpy as np
 from device.matching.ensemble import subspace_gain
 from enroll_tool.training.boosting import boost, random_subspace
 
-ROUNDS = 6  # keeps the longest password's profile under 150 kB
-SUBSPACE_SHARE = 0.85
+ROUNDS = 3  # more do no better, and each is as large as the first
+SUBSPACE_SHARE = 0.92
 EVEN_WEIGHT = 0.7  # boosting may not rest a whole learner on one odd take
 
 

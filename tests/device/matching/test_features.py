@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 import scipy.fft
 
-from device.matching.features import FEATURES, dct, lip_features, opening
+from device.matching.features import FEATURES, dct, lip_features
+from device.matching.flow import opening
 from device.matching.patches import X, patches_of
 from device.matching.quantize import Quantized
 from tests.speech import said
