@@ -12,6 +12,7 @@ test: $(VENV)/.installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports
 	$(BIN)/pytest -q -n auto
 
 # CORPUS=folder times real video in the place of drawn faces.
@@ -25,7 +26,7 @@ $(VENV)/.installed: pyproject.toml
 	touch $@
 
 $(VENV)/.installed-dev: $(VENV)/.installed
-	$(BIN)/pip install -q -e '.[dev,mqtt,osdp]'
+	$(BIN)/pip install -q -e '.[dev,cards,mqtt,osdp]'
 	touch $@
 
 # MediaPipe 0.10.21 has no wheel for Python 3.13.
