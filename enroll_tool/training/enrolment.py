@@ -21,7 +21,7 @@ from enroll_tool.training.password_enrolment import TrainedPassword, enrol_passw
 MAX_TAKES = 40
 MAX_DECOYS = 20
 MIN_SECONDS = 0.35  # of motion, which a password of half a second exceeds
-DURESS_GAP = 1.0  # points by which each password's takes must typically fail the other
+DURESS_GAP = 3.0  # points by which each password's takes must typically fail the other
 
 
 class EnrolmentError(LipgateError):
