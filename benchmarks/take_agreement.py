@@ -27,7 +27,7 @@ from enroll_tool.training.password import train_password
 
 HONEST = "as given", "no decoys", "three takes", "two sittings"
 REENACTED = "other-day", "other-light", "many-faces"
-CONTEXT = 3
+CONTEXT = 4
 
 
 @dataclass(frozen=True, eq=False)

@@ -14,22 +14,22 @@ from device.matching import flaws
 from device.matching.ensemble import decode
 from device.matching.evidence import WORD, evidence, windowed
 from device.matching.features import smooth
-from enroll_tool.training.password import CrossValidated
+from enroll_tool.training.password import MAX_BACKGROUND_FRAMES, CrossValidated
 
 MIN_TAKES = 3
 UNLIKE = "unlike the others"
 ANOTHER_PASSWORD = "does not say the enrolled password"
 
 # A logistic regression on `measures`, bias last. benchmarks/take_agreement.py fits and prints it.
-WEIGHTS = np.array([10.77, 20.89, 32.78, 15.11, -6.13, -84.44, 1.94, 16.55])
-LEAST_ODDS = 1.0  # as a logarithm
+WEIGHTS = np.array([12.73, 19.26, 31.44, 16.63, -8.72, -95.73, 2.42, 3.67, 17.77])
+LEAST_ODDS = 0.75  # as a logarithm
 SELECTION_SURCHARGE = 6.0  # times the share left out, since the rest agree better by chance alone
-STORED_ALLOWANCE = 4.0  # stored takes have been accepted before, and may span many days
+STORED_ALLOWANCE = 5.0  # stored takes have been accepted before, and may span many days
 # Margins against another phrase for added takes, which come from days when the door refuses.
 LEAST_ADDED_EACH = -5.0
 LEAST_ADDED_MEAN = -2.0
 
-_SHORTEST_FITTED = 18  # states
+_ONE_WORD = 32  # states; among shorter passwords, length says no more about what to expect
 
 Train = Callable[[Sequence[np.ndarray]], CrossValidated]
 
@@ -41,7 +41,7 @@ class TakesError(LipgateError):
 
 
 def measures(trained: CrossValidated) -> np.ndarray:
-    """(7,): four measures of how well the takes agree, and three that say what to expect.
+    """(8,): four measures of how well the takes agree, and four that say what to expect.
 
     Takes in unlike lights are less alike throughout, and unlike phrases are so only in places.
     """
@@ -50,6 +50,8 @@ def measures(trained: CrossValidated) -> np.ndarray:
     by_state = trained.aligned.transpose(1, 0, 2)
     pairs = (by_state @ by_state.transpose(0, 2, 1))[:, first, second]
     usual = np.outer(pairs.mean(axis=1), pairs.mean(axis=0)) / max(pairs.mean(), 0.01)
+    brevity = max(states, _ONE_WORD) ** -0.5
+    has_decoys = len(trained.model.ensemble.background.codes) > min(states, MAX_BACKGROUND_FRAMES)
     return np.array(
         [
             min(
@@ -59,8 +61,9 @@ def measures(trained: CrossValidated) -> np.ndarray:
             -smooth(pairs - usual, 1.7).std(axis=0).mean(),
             -_rift(pairs.mean(axis=0), first, second),
             1 / takes,
-            max(states, _SHORTEST_FITTED) ** -0.5,
-            np.log(len(trained.model.ensemble.background.codes) / states),
+            brevity,
+            has_decoys,
+            has_decoys * brevity,
         ]
     )
 
