@@ -38,8 +38,9 @@ _CLEARLY_ANOTHER = -5.0
 
 def margins(evidence: Evidence) -> dict[Flaw, float]:
     """The log odds against each flaw, less the least that is accepted. All must reach 0."""
-    odds = np.array(evidence) @ _SLOPES + WEIGHTS["bias"]
-    return dict(zip(Flaw, np.where(np.isfinite(odds), odds, -np.inf).tolist(), strict=True))
+    if not np.isfinite(evidence).all():
+        return dict.fromkeys(Flaw, -np.inf)
+    return dict(zip(Flaw, (evidence @ _SLOPES + WEIGHTS["bias"]).tolist(), strict=True))
 
 
 def likeliest(margins: dict[Flaw, float]) -> Flaw | None:

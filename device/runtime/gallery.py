@@ -4,7 +4,7 @@ The matcher's libraries are imported on first use, since the exit button must no
 """
 
 import logging
-from collections.abc import Callable, Hashable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -102,7 +102,7 @@ class DoorMatcher:
     def __init__(self, gallery: Gallery, named: Callable[[], str | None]) -> None:
         self._gallery, self._named = gallery, named
 
-    def prepare(self, pictures: Iterable["FacePicture"]) -> None:
+    def prepare(self, pictures: Sequence["FacePicture"]) -> None:
         if served := self._gallery.served:
             served.matcher.prepare(pictures)
 

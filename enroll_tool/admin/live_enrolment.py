@@ -70,6 +70,7 @@ class LiveEnrolment:
         """With no `camera`, the pictures are given to `show`."""
         self.draft, self.camera, self.practice = draft, camera, practice
         self.mutex = threading.RLock()
+        self.stage = Stage.LOADING
         self.recorder = TakesRecorder(draft, camera.door if camera else None)
         self.door: PracticeDoor | None = None
         self.glimpse = Glimpse(Phase.EMPTY)

@@ -153,8 +153,8 @@ class PracticeDoor:
         if reading.phase is not Phase.SPEAKING:
             self._scored.utterances.clear()
         self._events.clear()
-        face = reading.sighting and FaceView.of(reading.sighting, frame.image.shape)
-        return Glimpse(reading.phase, reading.problem, take and take.to_bytes(), face=face)
+        face = FaceView.of(reading.sighting, frame.image.shape) if reading.sighting else None
+        return Glimpse(reading.phase, reading.problem, take.to_bytes() if take else None, face=face)
 
     def _answer_to(self, verdict: Verdict) -> Answer:
         if any(event.kind is Kind.GRANT for event in self._events):
