@@ -17,7 +17,7 @@ from benchmarks.password_edits import edits
 from benchmarks.spoken_accounts import SpokenAccount, spoken_accounts
 from device.matching.ensemble import decode
 from device.matching.evidence import Evidence, evidence
-from device.matching.flaws import Flaw
+from device.matching.flaws import Flaw, log_odds
 from enroll_tool.admin.evaluation import open_footage
 from enroll_tool.evaluation.cache import DEFAULT_FOLDER
 from enroll_tool.evaluation.protocol import Case
@@ -32,7 +32,7 @@ WRONG = {
 }
 # The log odds that each test asks for: about the least that holds other phrases under 0.5%, one
 # wrong word at 5% of digits and 10% of sentences, and added or missing words at 1%.
-STRICTNESS = np.array([2.0, 1.0, 1.0, 1.0])
+STRICTNESS = np.array([2.0, 1.0, 0.5, 1.0])
 CONTEXT = 2  # the last fields of Evidence, whose weights may have either sign
 RIDGE = 2e-3
 MOST_OTHER_PHRASES = 60  # for an account
@@ -117,7 +117,7 @@ def left_out_margins(trials: Trials) -> np.ndarray:
     for corpus in set(trials.corpus):
         own = trials.corpus == corpus
         constants = fit(trials, ~own)
-        margins[own] = trials.evidence[own] @ constants[:-1] + constants[-1]
+        margins[own] = log_odds(trials.evidence[own], constants[:-1], constants[-1])
     return margins
 
 

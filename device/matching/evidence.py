@@ -17,6 +17,7 @@ WORD = 22
 RHYTHM = 16
 
 HABITS = 5
+_LEEWAY = np.array([1, 0, 1, 1, 1], np.float32)  # for each habit, in spreads of the takes
 _LEAST_SIMILARITY = 0.05
 
 
@@ -31,7 +32,7 @@ class Reference:
     leads: np.ndarray
     """(REORDERINGS,)"""
     habits: np.ndarray
-    """(HABITS,): see `_habits`."""
+    """(HABITS,): see `_habits`. Less their spread: some people part their lips early at times."""
     takes: int
 
     @classmethod
@@ -40,10 +41,9 @@ class Reference:
             *((each.scores, each.similarities, each.leads, _habits(each)) for each in held_out),
             strict=True,
         )
-        scores, similarities, leads, habits = (
-            np.array(column, np.float32).mean(axis=0) for column in columns
-        )
-        return cls(scores, similarities, leads, habits, len(held_out))
+        scores, similarities, leads, habits = (np.array(each, np.float32) for each in columns)
+        means = scores.mean(axis=0), similarities.mean(axis=0), leads.mean(axis=0)
+        return cls(*means, habits.mean(axis=0) - _LEEWAY * habits.std(axis=0), len(held_out))
 
 
 class Evidence(NamedTuple):

@@ -16,31 +16,43 @@ class Flaw(StrEnum):
 
 # Logistic regressions, a column for each Flaw. benchmarks/password_gate.py fits and prints them.
 WEIGHTS = {
-    "fit": (12.877, 2.946, 0.0, 0.01),
-    "weakest": (0.68, 1.996, 0.0, 2.708),
-    "weakest_quarter": (5.412, 6.299, 1.646, 1.615),
-    "evenness": (24.481, 28.045, 23.735, 9.61),
-    "similarity_evenness": (1.54, 7.088, 3.084, 19.119),
-    "order": (16.669, 0.0, 1.765, 5.252),
-    "least_order": (5.933, 1.789, 0.829, 3.881),
-    "steps": (0.213, 0.0, 11.62, 1.779),
-    "rhythm": (7.921, 3.838, 3.099, 8.325),
-    "covered": (0.78, 1.633, 5.272, 0.0),
-    "quiet_ends": (0.338, 0.0, 1.895, 0.0),
-    "length": (0.0, 0.0, 0.0, 9.959),
-    "few_takes": (6.256, 5.657, 9.284, 2.637),
-    "log_states": (1.449, 0.217, 1.363, 1.25),
-    "bias": (-3.802, 1.326, -0.919, -1.058),
+    "fit": (12.933, 2.615, 0.0, 0.0),
+    "weakest": (0.883, 2.472, 0.51, 2.692),
+    "weakest_quarter": (5.541, 6.547, 4.691, 1.635),
+    "evenness": (23.333, 26.262, 0.0, 9.341),
+    "similarity_evenness": (2.312, 8.084, 5.348, 19.489),
+    "order": (16.59, 0.0, 0.871, 5.738),
+    "least_order": (5.965, 1.957, 2.356, 3.853),
+    "steps": (0.0, 0.0, 5.246, 0.643),
+    "rhythm": (8.102, 3.556, 4.883, 9.0),
+    "covered": (0.401, 1.114, 4.091, 0.0),
+    "quiet_ends": (0.504, 0.0, 1.882, 0.0),
+    "length": (0.0, 0.0, 0.0, 9.977),
+    "few_takes": (5.878, 5.403, 3.633, 2.56),
+    "log_states": (1.392, 0.209, 0.566, 1.3),
+    "bias": (-3.642, 1.192, -0.506, -1.282),
 }
 _SLOPES = np.array([WEIGHTS[name] for name in Evidence._fields])
 _CLEARLY_ANOTHER = -5.0
+
+# A guess is less likely to come near a long password, and its owner has more places to slip. So
+# the tests for wrong words ask less of it: nothing less up to 1.8 s of motion, and this from 2.2 s.
+LONG_STATES = 44, 56
+LONG_ALLOWANCE = np.array([0.6, 0.6, 0, 0])
+
+
+def log_odds(evidence: np.ndarray, slopes: np.ndarray, biases: np.ndarray) -> np.ndarray:
+    """(..., flaws) margins for (..., measures) rows of Evidence."""
+    length = np.interp(np.exp(evidence[..., -1:]), LONG_STATES, (0, 1))
+    return evidence @ slopes + biases + length * LONG_ALLOWANCE
 
 
 def margins(evidence: Evidence) -> dict[Flaw, float]:
     """The log odds against each flaw, less the least that is accepted. All must reach 0."""
     if not np.isfinite(evidence).all():
         return dict.fromkeys(Flaw, -np.inf)
-    return dict(zip(Flaw, (evidence @ _SLOPES + WEIGHTS["bias"]).tolist(), strict=True))
+    odds = log_odds(np.array(evidence), _SLOPES, np.array(WEIGHTS["bias"]))
+    return dict(zip(Flaw, odds.tolist(), strict=True))
 
 
 def likeliest(margins: dict[Flaw, float]) -> Flaw | None:

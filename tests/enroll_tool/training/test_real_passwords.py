@@ -43,7 +43,8 @@ def test_a_pin_with_a_digit_before_or_after_it_is_refused(corpora):
 
 
 def test_a_sentence_that_begins_with_the_password_is_refused_without_decoys(corpora):
-    account = accounts_of(read_manifest(corpora / "grid-door"))[0]
+    accounts = accounts_of(read_manifest(corpora / "grid-door"))
+    account = next(each for each in accounts if each.person == "s1")
     sentences = sorted(corpora.glob(f"grid-raw/{account.person}_*.mpg"))
     assert (len(sentences), granted(enrol(takes(account.takes), {}), sentences)) == (3, [])
 
