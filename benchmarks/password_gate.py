@@ -17,7 +17,7 @@ from benchmarks.password_edits import edits
 from benchmarks.spoken_accounts import SpokenAccount, spoken_accounts
 from device.matching.ensemble import decode
 from device.matching.evidence import Evidence, evidence
-from device.matching.flaws import Flaw, log_odds
+from device.matching.flaws import NO_DECOYS_SURCHARGE, Flaw, log_odds
 from enroll_tool.admin.evaluation import open_footage
 from enroll_tool.evaluation.cache import DEFAULT_FOLDER
 from enroll_tool.evaluation.protocol import Case
@@ -30,8 +30,8 @@ WRONG = {
     Flaw.ADDED_WORD: ("added",),
     Flaw.MISSING_WORD: ("missing",),
 }
-# The log odds that each test asks for: about the least that holds other phrases under 0.5%, one
-# wrong word at 5% of digits and 10% of sentences, and added or missing words at 1%.
+# The log odds that each test asks for, chosen with every corpus in view. The second costs owners
+# most: it is about the least that holds one wrong word in a sentence near 10%.
 STRICTNESS = np.array([2.0, 1.0, 0.5, 1.0])
 CONTEXT = 2  # the last fields of Evidence, whose weights may have either sign
 RIDGE = 2e-3
@@ -118,7 +118,7 @@ def left_out_margins(trials: Trials) -> np.ndarray:
         own = trials.corpus == corpus
         constants = fit(trials, ~own)
         margins[own] = log_odds(trials.evidence[own], constants[:-1], constants[-1])
-    return margins
+    return margins - np.outer(trials.enrolment == "no decoys", NO_DECOYS_SURCHARGE)
 
 
 def report(trials: Trials, passed: np.ndarray) -> None:

@@ -16,9 +16,7 @@ import numpy as np
 
 from benchmarks.password_gate import evened, logistic
 from benchmarks.spoken_accounts import Spoken, SpokenAccount, spoken_accounts
-from device.matching import flaws
 from device.matching.ensemble import decode
-from device.matching.evidence import evidence
 from enroll_tool.admin.evaluation import open_footage
 from enroll_tool.evaluation.cache import DEFAULT_FOLDER
 from enroll_tool.evaluation.protocol import Case
@@ -100,12 +98,7 @@ def outcome(each: TakeSet) -> tuple[str, float]:
         return "one phrase", 0
     model = trained.model
     passed = [
-        min(
-            flaws.margins(
-                evidence(decode(model.ensemble, other.features), model.reference)
-            ).values()
-        )
-        >= 0
+        min(model.margins(decode(model.ensemble, other.features)).values()) >= 0
         for other in each.account.tests[Case.A]
         if other.clip.phrase not in kept
     ]

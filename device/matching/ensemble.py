@@ -36,6 +36,10 @@ class Ensemble:
     bounds: np.ndarray
     """(subunits + 1,) int32: each subunit's first state, then the number of states."""
 
+    @property
+    def has_decoys(self) -> bool:
+        return len(self.background.codes) > self.means.codes.shape[1]
+
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Decoding:

@@ -39,6 +39,8 @@ _CLEARLY_ANOTHER = -5.0
 # the tests for wrong words ask less of it: nothing less up to 1.8 s of motion, and this from 2.2 s.
 LONG_STATES = 44, 56
 LONG_ALLOWANCE = np.array([0.6, 0.6, 0, 0])
+# With no other speech to be set against, wrong words score higher. This evens that out.
+NO_DECOYS_SURCHARGE = np.array([0.7, 0.7, 0, 0])
 
 
 def log_odds(evidence: np.ndarray, slopes: np.ndarray, biases: np.ndarray) -> np.ndarray:
@@ -47,11 +49,12 @@ def log_odds(evidence: np.ndarray, slopes: np.ndarray, biases: np.ndarray) -> np
     return evidence @ slopes + biases + length * LONG_ALLOWANCE
 
 
-def margins(evidence: Evidence) -> dict[Flaw, float]:
+def margins(evidence: Evidence, has_decoys: bool = True) -> dict[Flaw, float]:
     """The log odds against each flaw, less the least that is accepted. All must reach 0."""
     if not np.isfinite(evidence).all():
         return dict.fromkeys(Flaw, -np.inf)
     odds = log_odds(np.array(evidence), _SLOPES, np.array(WEIGHTS["bias"]))
+    odds -= NO_DECOYS_SURCHARGE * (not has_decoys)
     return dict(zip(Flaw, odds.tolist(), strict=True))
 
 

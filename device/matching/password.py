@@ -6,7 +6,7 @@ import numpy as np
 
 from device.formats.arrays import ArrayDocument, Arrays
 from device.matching import flaws
-from device.matching.ensemble import NEIGHBOURS, REORDERINGS, Ensemble, decode
+from device.matching.ensemble import NEIGHBOURS, REORDERINGS, Decoding, Ensemble, decode
 from device.matching.evidence import HABITS, Reference, evidence
 from device.matching.features import FEATURES, describe, timed_features
 from device.matching.quantize import Quantized
@@ -43,9 +43,12 @@ class PasswordModel:
     ensemble: Ensemble
     reference: Reference
 
+    def margins(self, decoding: Decoding) -> dict[flaws.Flaw, float]:
+        return flaws.margins(evidence(decoding, self.reference), self.ensemble.has_decoys)
+
     def compare(self, speech: Speech) -> PasswordMatch:
         decoding, bounds = decode(self.ensemble, speech.features), self.ensemble.bounds
-        margins = flaws.margins(evidence(decoding, self.reference))
+        margins = self.margins(decoding)
         surplus = np.add.reduceat(decoding.scores - self.reference.scores, bounds[:-1])
         places = decoding.path[np.minimum(bounds, bounds[-1] - 1)] / (len(decoding.energy) - 1)
         return PasswordMatch(

@@ -10,11 +10,11 @@ import numpy as np
 from scipy.cluster.hierarchy import cut_tree, linkage
 
 from device.errors import LipgateError
-from device.matching import flaws
 from device.matching.ensemble import decode
-from device.matching.evidence import WORD, evidence, windowed
+from device.matching.evidence import WORD, windowed
 from device.matching.features import smooth
-from enroll_tool.training.password import MAX_BACKGROUND_FRAMES, CrossValidated
+from device.matching.flaws import Flaw
+from enroll_tool.training.password import CrossValidated
 
 MIN_TAKES = 3
 UNLIKE = "unlike the others"
@@ -51,7 +51,7 @@ def measures(trained: CrossValidated) -> np.ndarray:
     pairs = (by_state @ by_state.transpose(0, 2, 1))[:, first, second]
     usual = np.outer(pairs.mean(axis=1), pairs.mean(axis=0)) / max(pairs.mean(), 0.01)
     brevity = max(states, _ONE_WORD) ** -0.5
-    has_decoys = len(trained.model.ensemble.background.codes) > min(states, MAX_BACKGROUND_FRAMES)
+    has_decoys = trained.model.ensemble.has_decoys
     return np.array(
         [
             min(
@@ -108,9 +108,8 @@ def train_on_agreeing(
 
 
 def _other_passwords(added: Mapping[str, np.ndarray], enrolled: CrossValidated) -> dict[str, str]:
-    ensemble, reference = enrolled.model.ensemble, enrolled.model.reference
     margins = {
-        name: flaws.margins(evidence(decode(ensemble, take), reference))[flaws.Flaw.OTHER_PHRASE]
+        name: enrolled.model.margins(decode(enrolled.model.ensemble, take))[Flaw.OTHER_PHRASE]
         for name, take in added.items()
     }
     fitting = {name: margin for name, margin in margins.items() if margin >= LEAST_ADDED_EACH}
