@@ -14,7 +14,9 @@ MAX_CLOCK_STEP = (
 
 
 class Holds:
-    def __init__(self, door: Door, emit: Callable[[Event], None]) -> None:
+    def __init__(
+        self, door: Door, emit: Callable[[Event], None], closed_early_on: date | None
+    ) -> None:
         self._door, self._emit = door, emit
         self.until: float | None = None
         """When the ordered hold ends, in seconds since 1970."""
@@ -22,7 +24,7 @@ class Holds:
         """The same in monotonic seconds, so that setting the clock back cannot lengthen it."""
         self._open_hours_seen: float | None = None
         """Since a member began the open hours: when they were last found to be running."""
-        self._closed_early_on: date | None = None
+        self.closed_early_on = closed_early_on
 
     @property
     def cause(self) -> str | None:
@@ -39,18 +41,19 @@ class Holds:
     def begin_open_hours(self, now: Instant, user: str) -> None:
         """A member has come in within them."""
         assert now.local is not None
-        if self._open_hours_seen is None and self._closed_early_on != now.local.date():
+        if self._open_hours_seen is None and self.closed_early_on != now.local.date():
             self._open_hours_seen = now.unix
             self._emit(Event(Kind.HOLD, user, OPEN_HOURS))
             self._door.hold(now.monotonic)
 
     def close_early(self, now: Instant) -> None:
         """No member begins these open hours again, until they or the day have ended."""
-        self._closed_early_on = now.local.date() if now.local else None
+        self.closed_early_on = now.local.date() if now.local else None
 
-    def renew(self, now: Instant, in_open_hours: bool) -> None:
-        if not in_open_hours:
-            self._closed_early_on = None
+    def renew(self, now: Instant, in_open_hours: bool, has_open_hours: bool) -> None:
+        # Just after a restart, the hours may only seem over, for want of the time or the roster.
+        if has_open_hours and now.local and not in_open_hours:
+            self.closed_early_on = None
         if now.unix is None:
             self.end(now, "time not trusted")
             return

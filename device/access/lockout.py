@@ -5,6 +5,7 @@ Faces and cards that belong to nobody each draw on an allowance that the whole d
 """
 
 import math
+from collections import deque
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import replace
 
@@ -24,6 +25,7 @@ SUSPEND_AFTER_CODES = 10  # a code may have only four digits
 # An attempt and its answer take over 3 s, so ten minutes of chatter cannot spend them all.
 UNKNOWN_FACES, UNKNOWN_FACE_SECONDS = 200, 300.0
 UNKNOWN_CARDS, UNKNOWN_CARD_SECONDS = 10, 60.0
+REMEMBERED_CARDS = 64  # more unknown ones than anybody carries
 RETRY_SECONDS = 30.0  # an unknown face this soon before a grant was likely that member's own miss
 
 FACES, CARDS = "unknown faces", "unknown cards"
@@ -40,7 +42,7 @@ class Lockout:
         self._begin_allowances(now, counts.unknown_faces, counts.unknown_cards)
         self._assumed = 0
         self._restart_wait_until = self._unknown_face_at = -math.inf
-        self._unknown_card: Card | None = None
+        self._unknown_cards: deque[Card] = deque(maxlen=REMEMBERED_CARDS)
         for user in self._guesses:
             self._announce(self.user_wait(now, user), user)
         self._announce(self.face_wait(now), cause=FACES)
@@ -96,8 +98,8 @@ class Lockout:
         self._announce(self.face_wait(now), cause=FACES)
 
     def unknown_card(self, now: float, card: Card) -> None:
-        if card != self._unknown_card:  # the same one again is no new guess
-            self._unknown_card = card
+        if card not in self._unknown_cards:  # the same one again is no new guess
+            self._unknown_cards.append(card)
             self._cards.spend(now)
             self._announce(self.card_wait(now), cause=CARDS)
 

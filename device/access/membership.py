@@ -15,6 +15,8 @@ class Membership:
         """Why, for each user whose profile the matcher lacks."""
         enrolled = (each.id for each in roster.members if each.profile)
         self.all_unscorable = bool(unscorable) and all(id in self.unscorable for id in enrolled)
+        self.erased = [each.id for each in roster.members if each.keep_until and not each.profile]
+        """Those whose profile the door has erased as unused."""
         self.members = {each.id: replace(each, profile=b"") for each in roster.members}
         self.roster = replace(roster, members=())
         self.zone = zone_named(roster.time_zone)

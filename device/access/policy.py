@@ -59,10 +59,11 @@ class Policy:
         self.membership = Membership(Roster())
         self.phase = Phase.EMPTY
         self._lockout = Lockout(state.counts, emit, now.monotonic)
-        self._holds = Holds(self.door, emit)
+        self._holds = Holds(self.door, emit, state.closed_early_on)
         self._log = RateLimitedLog(emit)
         self._visits = Visits(self._log)
-        self._lockdown, self._last_used = state.lockdown, dict(state.last_used)
+        self._lockdown = state.lockdown or restored.lockdown
+        self._last_used = dict(state.last_used)
         self._counts_lost = restored.state is None
         self._claim: Claim | None = None
         self._last_card: tuple[Card | None, float] = None, -math.inf
@@ -84,7 +85,8 @@ class Policy:
             self._holds.end(now, "the door was reset")
 
     def tick(self, now: Instant, inputs: Inputs) -> None:
-        self._holds.renew(now, self.membership.in_open_hours(now.local))
+        has_open_hours = self.membership.roster.door.open_hours is not None
+        self._holds.renew(now, self.membership.in_open_hours(now.local), has_open_hours)
         self.door.sense(now.monotonic, inputs)
         self._log.catch_up(now.monotonic)
         if self.phase is Phase.EMPTY:
@@ -223,12 +225,17 @@ class Policy:
         if self._counts_lost:
             return None
         return SavedState(
-            self._lockout.counts(now.monotonic), self._lockdown, dict(self._last_used)
+            self._lockout.counts(now.monotonic),
+            self._lockdown,
+            dict(self._last_used),
+            self._holds.closed_early_on,
         )
 
     def status(self, now: Instant) -> DoorStatus:
         door, members = self.door, self.membership.members
         waits = self._lockout.waits(now.monotonic)
+        # Erased by a date that has since been corrected. The next push sends these again.
+        lost = (id for id in self.membership.erased if not self._has_lapsed(now, members[id]))
         return DoorStatus(
             unlocked=door.unlocked_until is not None if door.owns_lock else None,
             held_open=self._holds.cause,
@@ -240,7 +247,7 @@ class Policy:
             faults=dict(door.faults),
             waits={id: left for id, left in waits.items() if id in members or id in (FACES, CARDS)},
             suspended=frozenset(id for id in self._lockout.suspended() if id in members),
-            unscorable=self.membership.unscorable,
+            unscorable=dict.fromkeys(lost, "it was erased as unused") | self.membership.unscorable,
             users=len(members),
         )
 

@@ -57,6 +57,11 @@ class Window:
             return None
         if local is None:
             return Refusal.UNTRUSTED_TIME
+        # An hour that the clocks repeat must not bring back access that ended in it.
+        if local.fold and (last := self.valid_until) and last.time_of_day:
+            end = last.end.replace(tzinfo=local.tzinfo)
+            if local.timestamp() >= end.timestamp():
+                return Refusal.EXPIRED
         local = local.replace(tzinfo=None)
         if self.valid_from and local < self.valid_from.start:
             return Refusal.NOT_YET_VALID

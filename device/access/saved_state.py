@@ -35,6 +35,8 @@ class SavedState:
     lockdown: bool
     last_used: dict[str, date]
     """Each profile's last grant, kept only while the site limits how long unused ones stay."""
+    closed_early_on: date | None = None
+    """The day whose open hours an order has ended."""
 
     @classmethod
     def fresh(cls) -> "SavedState":
@@ -48,3 +50,5 @@ class Restored:
     state: SavedState | None = field(default_factory=SavedState.fresh)
     """None if it cannot be read, and so anyone may have been suspended."""
     writable: bool = True
+    lockdown: bool = False
+    """Known even without a `state`."""

@@ -1,11 +1,13 @@
 """`lockout.json`: the policy's saved state, with a spare that is never the older of the two."""
 
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from device.access.lockout import MAX_RECENT, SUSPEND_AFTER
 from device.access.saved_state import Restored, SavedState
-from device.files import private_folder, write_private
+from device.files import private_folder, sync_folder, write_private
 from device.formats.codec import Document
 from device.formats.errors import FormatError, TooNewError
 from device.storage.set_aside import unused_name
@@ -29,6 +31,8 @@ class StateFile:
     def __init__(self, folder: Path) -> None:
         self.path = folder / "lockout.json"
         self._spare = folder / "lockout.json.spare"
+        self._lockdown = folder / "lockdown"
+        """Empty, so that a full card can take it and damage cannot spoil it."""
         self._unreadable: dict[Path, Exception] = {}
         self.damage: str | None = None
         """What `restore` found wrong, and what to do."""
@@ -37,7 +41,7 @@ class StateFile:
         """A sound `lockout.json` is left as it is, for the release before this to roll back to."""
         state = self._read(self.path)
         spare = self._read(self._spare)
-        state = state or spare
+        state, lockdown = state or spare, any(self._lockdown.parent.glob(self._lockdown.name))
         errors = self._unreadable.values()
         too_new = next((each for each in errors if isinstance(each, TooNewError)), None)
         if too_new or (errors and not state):
@@ -45,8 +49,9 @@ class StateFile:
                 "nobody is admitted until `lipgate doors clear`, as any suspension may be in "
                 f"{self.path.name}: {too_new or next(iter(errors))}"
             )
-            return Restored(None)
+            return Restored(None, lockdown=lockdown)
         state = state or SavedState.fresh()
+        state = replace(state, lockdown=state.lockdown or lockdown)
         try:
             if self.path in self._unreadable:
                 self.damage = f"{self.path.name} was damaged, and its spare is in use"
@@ -58,8 +63,15 @@ class StateFile:
         return Restored(state)
 
     def save(self, state: SavedState) -> None:
+        if state.lockdown and not self._lockdown.exists():
+            with suppress(OSError):
+                self._lockdown.touch(0o600)
+                sync_folder(self.path.parent)
         self._write(self._spare, state)
         self._write(self.path, state)
+        if not state.lockdown and self._lockdown.exists():
+            self._lockdown.unlink()
+            sync_folder(self.path.parent)
 
     def _read(self, path: Path) -> SavedState | None:
         try:

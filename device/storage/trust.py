@@ -8,6 +8,7 @@ leaves an upgraded door's files fit for a roll-back.
 from collections.abc import Callable, Collection
 from contextlib import suppress
 from dataclasses import replace
+from operator import attrgetter
 from pathlib import Path
 
 from device.access.roster import Roster
@@ -141,7 +142,9 @@ class Store:
         holding = Held(roster.serial, update.edition, removed, barred, guarded, withheld)
         self._put_in_force(roster, holding, prepare)
         if self.unsaved:
-            kept = {member.id: member for member in members}
+            # The door's own rules, the holidays and the zone are part of everyone's access.
+            shared = attrgetter("door", "calendar", "time_zone")
+            kept = {each.id: each for each in members} if shared(roster) == shared(before) else {}
             changed = (each.id for each in before.members if kept.get(each.id) != each)
             self._files.withhold(changed, self.trust)
         return replace(update, roster=roster)

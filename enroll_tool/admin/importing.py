@@ -88,6 +88,7 @@ def _work_out(
 ) -> list[tuple[Step, User, Change]]:
     dates = sheets.Dates((r.cells.get(c, "") for r in rows for c in ("from", "until")), order)
     known = {_key(user.name): user for user in site.users.values()}
+    revoked = [card for user in site.users.values() for card in user.credentials.revoked]
     lines: dict[str, int] = {}
     work, complaints = [], []
     for row in rows:
@@ -98,6 +99,9 @@ def _work_out(
             before = known.get(_key(name)) or _newcomer(name)
             change = _change(before, row.cells, dates)
             user, new = changes.changed(site, before, change), before.id not in site.users
+            for card in set(user.credentials.cards).difference(before.credentials.cards):
+                if any(map(card.overlaps, revoked)):
+                    raise SiteError(f"card {card} was revoked; only `cards add` gives it out again")
         except LipgateError as error:
             complaints.append(f"line {row.line}: {error}")
             if len(complaints) == MAX_COMPLAINTS:

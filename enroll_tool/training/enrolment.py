@@ -22,6 +22,7 @@ MAX_TAKES = 40
 MAX_DECOYS = 20
 MIN_SECONDS = 0.35  # of motion, which a password of half a second exceeds
 DURESS_GAP = 3.0  # points by which each password's takes must typically fail the other
+BEGINNING_GAP = 1.0  # the same for their beginnings, which the door scores at a pause
 
 
 class EnrolmentError(LipgateError):
@@ -97,6 +98,13 @@ def enrol(
                 "the duress password is too like the usual one; choose one with other words",
                 rejected,
             )
+        usual, other = patches_in(takes), patches_in(duress)
+        if _begin_with(password.model, usual, other) or _begin_with(second, other, usual):
+            raise EnrolmentError(
+                "one password begins with the other, so the door would answer before its end; "
+                "choose a duress password that starts differently",
+                rejected,
+            )
 
     names = list(kept(clips))
     face = None
@@ -118,6 +126,19 @@ def _require_takes(takes: Mapping[str, Utterance], kind: str, rejected: Mapping[
             "mouth the same, longer phrase in each",
             rejected,
         )
+
+
+def _begin_with(
+    model: PasswordModel, own: Mapping[str, np.ndarray], takes: Mapping[str, np.ndarray]
+) -> bool:
+    """Whether `takes` typically start with the password that was trained on `own`."""
+    frames = np.median([len(patches) for patches in own.values()])
+
+    def best(patches: np.ndarray) -> float:
+        ends = range(round(0.8 * frames), min(round(1.3 * frames), len(patches)), 3)
+        return max((model.compare(Speech(patches[:end])).margin for end in ends), default=-np.inf)
+
+    return bool(np.median([best(patches) for patches in takes.values()]) >= -BEGINNING_GAP)
 
 
 def _fit(model: PasswordModel, takes: Mapping[str, np.ndarray]) -> float:

@@ -9,8 +9,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from device.access.events import Kind
-from device.access.roster import Member, Roster
+from device.access.roster import DoorMode, DoorRules, Member, Roster
 from device.access.rules import Rules
+from device.access.schedule import Schedule
 from device.errors import LipgateError
 from device.formats.errors import TooNewError
 from device.link.envelope import Purpose, seal
@@ -295,3 +296,24 @@ def test_a_trust_file_that_cannot_be_read_admits_nobody_and_erases_nothing(
     with pytest.raises(LipgateError):
         admitted(folder)
     assert (folder / "roster-0").exists()
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        (DoorRules(), DoorRules(DoorMode.CARD_AND_LIPS)),
+        (DoorRules(open_hours=Schedule("mon-sun 08:00-22:00")), DoorRules()),
+    ],
+)
+def test_a_restart_does_not_undo_door_rules_that_could_not_be_stored(
+    tmp_path, monkeypatch, old, new
+):
+    provision(tmp_path, roster(1, "ab"), SITE)
+    door = running(tmp_path)
+    push(door, replace(roster(2, "ab"), door=old))
+    monkeypatch.setattr(module, "write_private", full)
+    push(door, replace(roster(3, "ab"), door=new))
+    assert door.door.roster.door == new
+    again = running(tmp_path)
+    assert again.door.fault
+    assert not served(again)

@@ -164,3 +164,9 @@ def test_a_duress_password_opens_as_the_first_does_and_says_so():
 def test_a_duress_password_like_the_first_is_refused():
     with pytest.raises(EnrolmentError, match="too like"):
         enrol(takes(), {}, duress={f"duress {n}": said(take=n) for n in (3, 4, 9)})
+
+
+def test_a_duress_password_that_begins_with_the_first_is_refused():
+    longer = named("duress", takes(phrase=f"{PASSWORD} {OTHER_WORDS[1]}"))
+    with pytest.raises(EnrolmentError, match="begins with the other"):
+        enrol(takes(), {}, duress=longer)
