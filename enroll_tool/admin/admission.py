@@ -46,10 +46,14 @@ def why(site: Site, user: User, door: PairedDoor | None, local: datetime) -> Exp
         return Explanation("not their door", (own, *elsewhere))
     if groups and len(elsewhere) == len(groups):
         return Explanation("not their door", elsewhere)
-    answer = explain(rosters.member(site, user, door), site.manifest(door), local)
+    member = rosters.member(site, user, door)
+    answer = explain(member, site.manifest(door), local)
+    reasons = answer.reasons
+    if member.keep_until and local.date() > member.keep_until:
+        reasons += (f"Unless they come in by {member.keep_until}, their profile will have lapsed.",)
     held = dict(_held_against(user, door)) if door else {}
     refusal = answer.refusal or next(iter(held), None)
-    return Explanation(refusal, (*held.values(), *elsewhere, *answer.reasons))
+    return Explanation(refusal, (*held.values(), *elsewhere, *reasons))
 
 
 def _held_against(user: User, door: PairedDoor) -> Iterator[tuple[str, str]]:

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from device.access.credentials import Card
+from device.access.credentials import Card, EntryMethod
 from enroll_tool.admin import people
 from enroll_tool.admin.changes import Change
 from enroll_tool.cli.options import open_site, port_option, say, say_table, site_option
@@ -53,6 +53,8 @@ def add(name: str, number: str | None, door: str | None, port: str | None, folde
         card = Card.parse(number or "")
     outcome = people.change(site, [name], Change(add_cards=[card]))
     say(f"Card {card} is now {user.name}'s.")
+    if user.credentials.method is EntryMethod.LIPS and not user.training:
+        say(f"Doors will not know it until {user.name} is enrolled, or is given another `--entry`.")
     say_concerns(outcome.users)
     say_behind(site)
 

@@ -2,6 +2,7 @@
 
 import importlib
 import io
+import os
 import sys
 from typing import Any
 
@@ -47,6 +48,7 @@ class Commands(click.Group):
             formatter.write_dl(list(COMMANDS.items()))
 
     def invoke(self, ctx: click.Context) -> Any:
+        os.environ.setdefault("OPENCV_LOG_LEVEL", "ERROR")  # or it warns of a missing webcam too
         try:
             return super().invoke(ctx)
         except BrokenPipeError:
