@@ -32,7 +32,7 @@ WRONG = {
 }
 # The log odds that each test asks for, chosen with every corpus in view. The second costs owners
 # most: it is about the least that holds one wrong word in a sentence near 10%.
-STRICTNESS = np.array([2.0, 1.0, 0.5, 1.0])
+STRICTNESS = np.array([1.4, 1.0, 0.5, 1.0])
 CONTEXT = 2  # the last fields of Evidence, whose weights may have either sign
 RIDGE = 2e-3
 MOST_OTHER_PHRASES = 60  # for an account

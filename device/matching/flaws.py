@@ -30,17 +30,17 @@ WEIGHTS = {
     "length": (0.0, 0.0, 0.0, 9.977),
     "few_takes": (5.878, 5.403, 3.633, 2.56),
     "log_states": (1.392, 0.209, 0.566, 1.3),
-    "bias": (-3.642, 1.192, -0.506, -1.282),
+    "bias": (-3.042, 1.192, -0.506, -1.282),
 }
 _SLOPES = np.array([WEIGHTS[name] for name in Evidence._fields])
 _CLEARLY_ANOTHER = -5.0
 
 # A guess is less likely to come near a long password, and its owner has more places to slip. So
-# the tests for wrong words ask less of it: nothing less up to 1.8 s of motion, and this from 2.2 s.
+# the test for a wrong word asks less of it: nothing less up to 1.8 s of motion, and this from 2.2 s.
 LONG_STATES = 44, 56
-LONG_ALLOWANCE = np.array([0.6, 0.6, 0, 0])
+LONG_ALLOWANCE = np.array([0, 0.6, 0, 0])
 # With no other speech to be set against, wrong words score higher. This evens that out.
-NO_DECOYS_SURCHARGE = np.array([0.7, 0.7, 0, 0])
+NO_DECOYS_SURCHARGE = np.array([1.2, 0.7, 0, 0])
 
 
 def log_odds(evidence: np.ndarray, slopes: np.ndarray, biases: np.ndarray) -> np.ndarray:
