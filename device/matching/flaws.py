@@ -36,7 +36,7 @@ _SLOPES = np.array([WEIGHTS[name] for name in Evidence._fields])
 _CLEARLY_ANOTHER = -5.0
 
 # A guess is less likely to come near a long password, and its owner has more places to slip. So
-# the test for a wrong word asks less of it: nothing less up to 1.8 s of motion, and this from 2.2 s.
+# the test for a wrong word asks less of it, by degrees from 1.8 s of motion to 2.2 s.
 LONG_STATES = 44, 56
 LONG_ALLOWANCE = np.array([0, 0.6, 0, 0])
 # With no other speech to be set against, wrong words score higher. This evens that out.
