@@ -16,6 +16,7 @@ from device.vision.sighting import NOSE_BASE, Sighting
 from device.vision.spotter import Spot, Spotter
 
 SILENCE_TIMEOUT = 15.0  # seconds
+_HIDDEN_SECONDS = 60.0  # for which an ignored face is remembered out of sight
 _NEWCOMER = 1.15  # of two faces of about one size, the later is more likely the visitor
 # In eye spans.
 _STIRRED = 0.4
@@ -95,7 +96,8 @@ class Attention:
 
     def _meet(self, sighting: Sighting) -> _Face:
         face = self._faces[sighting.track] = _Face(sighting)
-        if any(_apart(sighting, fixture) < _SAME_PLACE for fixture in self._fixtures):
+        recent = (one for one in self._fixtures if abs(sighting.time - one.time) < _HIDDEN_SECONDS)
+        if any(_apart(sighting, fixture) < _SAME_PLACE for fixture in recent):
             face.ignored_as = sighting
         return face
 

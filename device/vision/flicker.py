@@ -103,7 +103,9 @@ class Flicker:
         self._bands = kept * self._bands + wave * rolling
         self.depth = max(kept * self.depth, float(self._bands.std()))
         step = math.sqrt(2) * float(wave.std())
-        self.severe = rolling and (step > 2 * _DEEPEST or self._roughness > _ROUGHEST)
+        # Under shallow bands, what is unexplained is noise or the visitor.
+        ragged = self._roughness > _ROUGHEST and self.depth > _DEEPEST / 2
+        self.severe = rolling and (step > 2 * _DEEPEST or ragged)
         if not rolling and self.depth < _FAINTEST:
             self._forget()
 

@@ -8,12 +8,10 @@ from device.vision.flicker import Flicker
 from device.vision.frame import Frame
 from device.vision.networks import Detector, FaceBox, Landmarker
 from device.vision.phase import Problem
-from device.vision.quality import MIN_BRIGHTNESS, MIN_EYE_SPAN, FrameRate
+from device.vision.quality import FrameRate
 from device.vision.search import Lookout
 from device.vision.sighting import Sighting
 from device.vision.track import Track
-
-__all__ = ["LANDMARK_INTERVAL", "MIN_BRIGHTNESS", "MIN_EYE_SPAN", "FaceTracker"]
 
 LANDMARK_INTERVAL = 0.8  # seconds; half of it for a face that is unfit or changing
 MAX_FACES = 3
