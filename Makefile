@@ -8,12 +8,13 @@ PEERS := $(VENV)-peers
 demo: $(VENV)/.installed
 	$(BIN)/lipgate demo
 
+# Many tests wait on a real daemon, so there are more workers than a small machine has cores.
 test: $(VENV)/.installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	$(BIN)/pytest -q -n auto
+	$(BIN)/pytest -q -n 4 --dist worksteal
 
 # CORPUS=folder times real video in the place of drawn faces.
 bench: $(VENV)/.installed-dev $(PEERS)/.installed
