@@ -174,7 +174,12 @@ def test_the_command_prints_an_address_on_loopback_and_stops_at_ctrl_c(tmp_path)
     given = {"LIPGATE_PASSPHRASE": PASSPHRASE, "LIPGATE_SITE": str(tmp_path / "site")}
     command = [sys.executable, "-m", "enroll_tool", "console", "--no-browser"]
     with subprocess.Popen(
-        command, env=os.environ | given, stdout=subprocess.PIPE, text=True
+        command,
+        env=os.environ | given,
+        stdout=subprocess.PIPE,
+        text=True,
+        # A test run in the background would hand down its own ignoring of Ctrl-C.
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     ) as run:
         try:
             address = run.stdout.readline().split()[-1]
