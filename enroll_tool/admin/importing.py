@@ -49,7 +49,7 @@ def plan(site: Site, content: bytes, date_order: DateOrder | None = None) -> Pla
     return Plan(steps, len(rows) - len(steps), notes, rows, date_order)
 
 
-def apply(site: Site, plan: Plan) -> people.Outcome:
+def apply(site: Site, plan: Plan) -> people.ChangeResult:
     with site.edit():
         work = _work_out(site, plan.rows, plan.date_order)
         if [step for step, _, _ in work] != plan.steps:
@@ -61,7 +61,7 @@ def apply(site: Site, plan: Plan) -> people.Outcome:
             site.record("add" if step.new else "change", user.id, detail=detail)
     if losers := [user for _, user, change in work if change.given("revoke_cards")]:
         return replace(people.tell_doors(site, losers), users=users)
-    return people.Outcome(users)
+    return people.ChangeResult(users)
 
 
 def export(site: Site) -> str:

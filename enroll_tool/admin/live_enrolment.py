@@ -53,7 +53,7 @@ class Stage(StrEnum):
 
 
 @dataclass(frozen=True, slots=True)
-class Attempt:
+class TrialResult:
     """One in the trial."""
 
     number: int
@@ -80,7 +80,7 @@ class LiveEnrolment:
         """Why `keep` wants to be told again."""
         self.user: User | None = None
         """Once they are kept."""
-        self.attempt: Attempt | None = None
+        self.attempt: TrialResult | None = None
         self.no_trial: str | None = None
         self._closed = False
         self._cursor = Cursor("", 0)
@@ -216,7 +216,7 @@ class LiveEnrolment:
 
     def _tried(self, answer: Answer) -> None:
         number = self.attempt.number + 1 if self.attempt else 1
-        self.attempt = Attempt(number, _sentence(answer), answer)
+        self.attempt = TrialResult(number, _sentence(answer), answer)
 
     def _note(self, note: str) -> None:
         if note not in self.notes:

@@ -18,7 +18,7 @@ _ONE_AT_A_TIME = "name", "card", "duress_card", "code", "add_cards", "revoke_car
 
 
 @dataclass(frozen=True, slots=True)
-class Outcome:
+class ChangeResult:
     users: list[User]
     """As they now are, or were until they were removed."""
     reached: Sequence[str] = ()
@@ -47,7 +47,7 @@ def add(site: Site, name: str, change: Change | None = None) -> User:
     return user
 
 
-def change(site: Site, who: Iterable[str], change: Change, erase: bool = False) -> Outcome:
+def change(site: Site, who: Iterable[str], change: Change, erase: bool = False) -> ChangeResult:
     """For all of those named, or none. Only with `erase` may it cost anyone their profile."""
     with site.edit():
         before = named(site, who)
@@ -61,7 +61,7 @@ def change(site: Site, who: Iterable[str], change: Change, erase: bool = False) 
             _record(site, user, change)
     if change.suspended is True or change.given("revoke_cards") or losers:
         return tell_doors(site, users)
-    return Outcome(users)
+    return ChangeResult(users)
 
 
 def losing_profiles(users: Iterable[User], change: Change) -> list[User]:
@@ -69,7 +69,7 @@ def losing_profiles(users: Iterable[User], change: Change) -> list[User]:
     return [user for user in users if by_card and user.training]
 
 
-def remove(site: Site, ids: Collection[str]) -> Outcome:
+def remove(site: Site, ids: Collection[str]) -> ChangeResult:
     """Erase all but the opaque ID. It takes IDs since a name can change hands while one asks."""
     with site.edit() as index:
         if not index.users.keys() >= set(ids):
@@ -90,16 +90,16 @@ def named(site: Site, who: Iterable[str]) -> list[User]:
     return list({user.id: user for user in users}.values())
 
 
-def tell_doors(site: Site, users: list[User]) -> Outcome:
+def tell_doors(site: Site, users: list[User]) -> ChangeResult:
     """Push at once to those of the doors that hold these users which the network reaches."""
     ids = {user.id for user in users}
     holders = [door for door in site.doors if ids & door.admits or door.foreign]
     doors = [door.name for door in holders]
     if not any(door.address for door in holders):
-        return Outcome(users, (), doors)
+        return ChangeResult(users, (), doors)
     from enroll_tool.admin.push import deliver  # TLS is slow to import
 
-    return Outcome(users, *deliver(site, doors))
+    return ChangeResult(users, *deliver(site, doors))
 
 
 def _record(site: Site, user: User, change: Change) -> None:

@@ -4,7 +4,7 @@ import shlex
 from collections.abc import Iterable, Sequence
 
 from enroll_tool.admin import concerns
-from enroll_tool.admin.people import Outcome
+from enroll_tool.admin.people import ChangeResult
 from enroll_tool.cli.options import counted, say
 from enroll_tool.site.index import User
 from enroll_tool.site.paired_door import PairedDoor
@@ -39,7 +39,7 @@ def say_behind(site: Site) -> None:
         say(f"Doors that need `lipgate push`: {', '.join(behind)}.")
 
 
-def say_outcome(outcome: Outcome) -> None:
+def say_outcome(outcome: ChangeResult) -> None:
     if outcome.reached:
         say(f"Told at once: {', '.join(outcome.reached)}.")
     if outcome.unreached:

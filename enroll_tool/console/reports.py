@@ -2,13 +2,13 @@
 
 from collections.abc import Iterable
 
-from enroll_tool.admin.people import Outcome
+from enroll_tool.admin.people import ChangeResult
 from enroll_tool.admin.push import News
 from enroll_tool.console.web import console
 from enroll_tool.console.wording import counted
 
 
-def tell_outcome(done: str, outcome: Outcome) -> None:
+def tell_outcome(done: str, outcome: ChangeResult) -> None:
     told = f" Told at once: {', '.join(outcome.reached)}." if outcome.reached else ""
     console.tell(done + told)
     if outcome.unreached:

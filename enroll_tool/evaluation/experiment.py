@@ -20,7 +20,7 @@ from enroll_tool.evaluation.protocol import (
     Trial,
     accounts_of,
 )
-from enroll_tool.evaluation.rosters import Attempt, try_rosters
+from enroll_tool.evaluation.rosters import RosterTrial, try_rosters
 from enroll_tool.evaluation.workers import Workers
 
 MAX_TRIALS = 2_000_000
@@ -39,7 +39,7 @@ class Experiment:
     conditions: Mapping[str, Sequence[Trial]]
     attacks: Mapping[str, Sequence[Trial]]
     """Both from the first session. A kind that this corpus cannot make has no trials."""
-    rosters: Sequence[Attempt]
+    rosters: Sequence[RosterTrial]
     findings: Mapping[str, float]
 
 

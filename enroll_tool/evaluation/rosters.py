@@ -16,7 +16,7 @@ SIZES = (1, 5, 25)
 
 
 @dataclass(frozen=True, slots=True)
-class Attempt:
+class RosterTrial:
     roster_size: int
     clip: Clip
     is_member: bool
@@ -26,10 +26,10 @@ class Attempt:
 
 def try_rosters(
     enrolled: Profiles, accounts: Sequence[Account], trials: Sequence[Trial], workers: Workers
-) -> list[Attempt]:
+) -> list[RosterTrial]:
     """The protocol's trials are the rosters of one already."""
     single = [
-        Attempt(1, trial.probe.clip, trial.case is Case.GENUINE, trial.wrong)
+        RosterTrial(1, trial.probe.clip, trial.case is Case.GENUINE, trial.wrong)
         for trial in trials
         if trial.case not in (Case.A, Case.NEAR)
     ]
@@ -41,7 +41,7 @@ def try_rosters(
 
 def _attempts_of(
     enrolled: Profiles, accounts: Sequence[Account], tests: Sequence[Clip], person: str
-) -> list[Attempt]:
+) -> list[RosterTrial]:
     """The person as a stranger to rosters that share no member, and as a member of one.
 
     Nobody is on a roster twice: two accounts with one face would deny each other and flatter us.
@@ -79,5 +79,5 @@ def _attempts_of(
         for number, verdict in zip(tried, verdicts, strict=True):
             is_member = rosters[number][0].person == person
             wrong = verdict.user != (person if is_member else None)
-            attempts.append(Attempt(len(rosters[number]), clip, is_member, wrong))
+            attempts.append(RosterTrial(len(rosters[number]), clip, is_member, wrong))
     return attempts

@@ -10,7 +10,7 @@ from enroll_tool.evaluation.experiment import Experiment
 from enroll_tool.evaluation.headline import headline
 from enroll_tool.evaluation.manifest import Clip
 from enroll_tool.evaluation.protocol import IMPOSTORS, Account, Case, Trial
-from enroll_tool.evaluation.rosters import SIZES, Attempt
+from enroll_tool.evaluation.rosters import SIZES, RosterTrial
 
 
 @dataclass(frozen=True)
@@ -199,7 +199,7 @@ def _attack(trials: Sequence[Trial]) -> Attack:
     return Attack(granted, len(scored), max(scored, default=None))
 
 
-def _rosters(attempts: Sequence[Attempt]) -> list[RosterRates]:
+def _rosters(attempts: Sequence[RosterTrial]) -> list[RosterRates]:
     def rate(size: int, is_member: bool) -> Rate | None:
         chosen = [a for a in attempts if (a.roster_size, a.is_member) == (size, is_member)]
         if not chosen:

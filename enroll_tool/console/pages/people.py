@@ -225,7 +225,7 @@ def _ticked() -> list[User]:
     return [user_with(id) for id in ids]
 
 
-def _changed(ids: list[str], change: Change, erase: bool = False) -> people.Outcome:
+def _changed(ids: list[str], change: Change, erase: bool = False) -> people.ChangeResult:
     return people.change(site(), [user_with(id).name for id in ids], change, erase)
 
 
