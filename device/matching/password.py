@@ -83,14 +83,10 @@ class PasswordModel:
         projection, background, means = (
             Quantized(stored[name], stored[f"{name}.scales"]) for name in _QUANTIZED
         )
-        subspaces, votes, bounds = (
-            stored["subspaces"].astype(bool),
-            stored["votes"],
-            stored["bounds"],
-        )
+        subspaces = stored["subspaces"].astype(bool)
         scores, similarities, leads = stored["scores"], stored["similarities"], stored["leads"]
         return cls(
-            Ensemble(projection, background, means, subspaces, votes, bounds),
+            Ensemble(projection, background, means, subspaces, stored["votes"], stored["bounds"]),
             Reference(scores, similarities, leads, stored["habits"], stored["takes"].item()),
         )
 

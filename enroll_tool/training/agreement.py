@@ -88,10 +88,11 @@ def train_on_agreeing(
     """
     old = {name: take for name, take in takes.items() if name in stored}
     added = {name: take for name, take in takes.items() if name not in stored}
-    rejected = _other_passwords(added, train([*old.values()])) if added and len(old) > 2 else {}
+    enrolled = len(old) >= MIN_TAKES
+    rejected = _other_passwords(added, train([*old.values()])) if added and enrolled else {}
     kept = [name for name in takes if name not in rejected]
     given = len(kept)
-    allowance = STORED_ALLOWANCE if len(old) > 2 else 0
+    allowance = STORED_ALLOWANCE if enrolled else 0
     while len(kept) >= max(given // 2 + 1, MIN_TAKES):
         trained = train([takes[name] for name in kept])
         odds = measures(trained) @ WEIGHTS[:-1] + WEIGHTS[-1] + allowance

@@ -92,13 +92,13 @@ def enrol(
     password, second = train(takes, "takes", words), None
     if duress:
         second = train(duress, "duress takes", None).model
-        nearest = max(_fit(password.model, patches_in(duress)), _fit(second, patches_in(takes)))
+        usual, other = patches_in(takes), patches_in(duress)
+        nearest = max(_fit(password.model, other), _fit(second, usual))
         if not nearest < -DURESS_GAP:
             raise EnrolmentError(
                 "the duress password is too like the usual one; choose one with other words",
                 rejected,
             )
-        usual, other = patches_in(takes), patches_in(duress)
         if _begin_with(password.model, usual, other) or _begin_with(second, other, usual):
             raise EnrolmentError(
                 "one password begins with the other, so the door would answer before its end; "
