@@ -33,7 +33,9 @@ def lipgated(context: click.Context, path: Path, check: bool) -> None:
     if context.invoked_subcommand is None:
         from device.runtime.appliance import serve
 
-        logging.basicConfig(level=logging.INFO, format="%(message)s")
+        # Descriptor 2 is shut off while the first network loads, and other threads go on logging.
+        errors = os.fdopen(os.dup(2), "w", errors="backslashreplace")
+        logging.basicConfig(level=logging.INFO, format="%(message)s", stream=errors)
         serve(config)
 
 
