@@ -13,6 +13,7 @@ import numpy as np
 from device.matching.features import resample
 from device.matching.hmm import viterbi
 from device.matching.quantize import Quantized
+from device.matching.reductions import average, energies
 
 SOFTNESS = 0.18  # keeps a resting frame from being scaled up to look like speech
 NEIGHBOURS = 5
@@ -70,41 +71,46 @@ def subspace_gain(frames: np.ndarray, subspaces: np.ndarray) -> np.ndarray:
     return np.sqrt((power.sum(axis=-1, keepdims=True) + 0.01) / (power @ subspaces.T + 0.01))
 
 
-def background_score(frames: np.ndarray, background: np.ndarray) -> np.ndarray:
+def background_score(frames: np.ndarray, background: Quantized) -> np.ndarray:
     """(frames,) how well other speech explains each of (frames, axes)."""
-    nearest = np.partition(frames @ background.T, -NEIGHBOURS, axis=1)[:, -NEIGHBOURS:]
-    return nearest.mean(axis=1)
+    matches = background.project(frames)
+    matches.partition(-NEIGHBOURS)
+    return average(matches[:, -NEIGHBOURS:].T)
 
 
 def paced(features: np.ndarray, states: int) -> np.ndarray:
     """(frames, n) features stretched toward the enrolled length, as far as a talker might vary."""
     frames = len(features)
     count = round(min(max(states + 2 * REST_FRAMES, frames / MAX_STRETCH), frames * MAX_STRETCH))
-    return resample(features, np.linspace(0, frames - 1, count))
+    return resample(features, np.arange(count) * ((frames - 1) / max(count - 1, 1)))
+
+
+def frames_for(ensemble: Ensemble, features: np.ndarray) -> np.ndarray:
+    """(frames, FEATURES) features as (frames, axes), on the password's own axes and at its pace."""
+    return soften(paced(ensemble.projection.project(features), int(ensemble.bounds[-1])))
 
 
 def decode(ensemble: Ensemble, features: np.ndarray) -> Decoding:
     """Find the password, and each reordering of it, in (frames, FEATURES) features."""
-    means = ensemble.means.values
-    learners, states, axes = means.shape
-    frames = soften(paced(features @ ensemble.projection.values.T, states))
+    return decode_frames(ensemble, frames_for(ensemble, features), len(features))
 
-    gains = subspace_gain(frames, ensemble.subspaces.reshape(-1, axes).astype(np.float32))
-    sizes = np.diff(ensemble.bounds)
-    matches = (means.reshape(-1, axes) @ frames.T).reshape(learners, states, -1)
-    matches *= gains.T.reshape(learners, -1, len(frames)).repeat(sizes, axis=1)
-    votes = ensemble.votes.repeat(sizes, axis=1).T
-    consensus = (votes[:, None] @ matches.transpose(1, 0, 2))[:, 0]
-    emissions = consensus - background_score(frames, ensemble.background.values)
 
-    paths, weights = viterbi(emissions[_orders(states)].transpose(1, 2, 0), traced=1)
-    path = paths[:, 0]
-    index = np.arange(states)
-    scores = emissions[index, path]
+def decode_frames(ensemble: Ensemble, frames: np.ndarray, length: int) -> Decoding:
+    learners, states, axes = ensemble.means.codes.shape
+    says = subspace_gain(frames, ensemble.subspaces.reshape(-1, axes)) * ensemble.votes.ravel()
+    sizes = ensemble.bounds[1:] - ensemble.bounds[:-1]
+    matches = ensemble.means.project(frames)
+    matches *= says.reshape(len(frames), learners, -1).repeat(sizes, axis=2)
+    consensus = matches.sum(axis=1).T
+    emissions = consensus - background_score(frames, ensemble.background)
+
+    orders = _orders(states)
+    path, weights = viterbi(emissions, orders)
+    scores, similarities = emissions[orders[0], path], consensus[orders[0], path]
     scores += (weights[0] - scores.sum()) / states  # every state shares the path's cost
     leads = (weights[0] - weights[1:]) / states
-    energy = (frames**2).sum(axis=1)
-    return Decoding(path, consensus, consensus[index, path], scores, leads, energy, len(features))
+    energy = energies(frames).ravel()
+    return Decoding(path, consensus, similarities, scores, leads, energy, length)
 
 
 @functools.lru_cache

@@ -10,6 +10,7 @@ import numpy as np
 
 from device.matching.ensemble import REST_FRAMES, Decoding
 from device.matching.features import smooth
+from device.matching.reductions import quantile
 
 # The widths of Hann windows, in states or frames. About half of each counts.
 SYLLABLE = 12
@@ -91,7 +92,7 @@ def evidence(decoding: Decoding, reference: Reference) -> Evidence:
         fit=-float(np.linalg.norm(np.minimum(surplus, 0))) / states**0.5,
         weakest=float(windowed(decoding.scores, SYLLABLE).min()),
         weakest_quarter=float(windowed(surplus, max(states // 4, 6)).min()),
-        evenness=-float(((surplus - np.median(surplus)) * agreed).std() / agreed.mean()),
+        evenness=-float(((surplus - quantile(surplus, 0.5)) * agreed).std() / agreed.mean()),
         similarity_evenness=-float((similarities - scale * reference.similarities).std()),
         order=float((decoding.leads - reference.leads).mean()),
         least_order=float((decoding.leads / (abs(reference.leads) + 0.05)).min()),

@@ -15,6 +15,7 @@ from device.matching.overlay import Overlay
 from device.matching.patches import warp
 from device.matching.probe import Probe, View
 from device.matching.profile import Profile
+from device.matching.reductions import average
 from device.matching.template import FaceTemplate, Look
 
 # The mouth, in peak-to-sidelobe ratio (PSR).
@@ -76,7 +77,8 @@ class FaceMatch:
 
     @property
     def margin(self) -> float:
-        least = float(np.min(list(self.margins.values())))
+        margins = self.margins.values()
+        least = math.nan if any(map(math.isnan, margins)) else float(min(margins))
         return least if math.isfinite(least) else -math.inf
 
 
@@ -88,8 +90,8 @@ class FaceGate:
         self._crowding = math.log(max(crowd, 1))
         self.descriptor: np.ndarray | None = None
         if descriptors is not None:
-            self._each_picture = descriptor.normalised(descriptors)
-            self.descriptor = descriptor.normalised(descriptors.mean(axis=0))
+            rows = descriptor.normalised(np.vstack([average(descriptors), descriptors]))
+            self.descriptor, self._each_picture = rows[0], rows[1:]
 
     def match(
         self, user: str, profile: Profile, overlay: Overlay | None = None, named: bool = False

@@ -13,6 +13,7 @@ import numpy as np
 from device.matching.flow import optical_flow
 from device.matching.patches import X, Y, blur
 from device.matching.quantize import Quantized
+from device.matching.reductions import average, energies, quantile, slope
 
 DCT_ORDER = 13  # a 13 × 13 triangle: 91 coefficients
 FLOW_ORDER = 7
@@ -49,9 +50,9 @@ def _cosines(length: int, order: int) -> np.ndarray:
 def dct(patches: np.ndarray, order: int = DCT_ORDER) -> np.ndarray:
     """(n, rows, columns) patches as (n, order (order + 1) / 2) coefficients, coarsest first."""
     _, rows, columns = patches.shape
-    square = _cosines(rows, order) @ patches @ _cosines(columns, order).T
+    square = (_cosines(rows, order) @ patches).reshape(-1, columns) @ _cosines(columns, order).T
     down, across = _zigzag(order)
-    return square[:, down, across]
+    return square.reshape(len(patches), -1).take(down * order + across, axis=1)
 
 
 def describe(patches: np.ndarray) -> np.ndarray:
@@ -62,22 +63,24 @@ def describe(patches: np.ndarray) -> np.ndarray:
 
 def _evenly_moving(patches: np.ndarray) -> np.ndarray:
     """Patches less their shading, in which motion in a shadow counts like motion in the light."""
-    mean = patches.mean(axis=0)
+    mean = average(patches)
     change = patches - mean
-    power = blur(np.einsum("ijk,ijk->jk", change, change) / len(patches), MOTION_REACH)
-    return (patches - blur(mean, SHADING_REACH)) * (power + 0.3 * power.mean() + 1e-6) ** -0.25
+    power = blur(average(np.square(change, out=change)), MOTION_REACH)
+    even = np.subtract(patches, blur(mean, SHADING_REACH), out=change)
+    even *= (power + 0.3 * power.mean() + 1e-6) ** -0.25
+    return even
 
 
 def _appearance(patches: np.ndarray) -> np.ndarray:
     """(frames, 91) coefficients of how each patch differs from the mean, free of exposure."""
     flat = patches.reshape(len(patches), -1)
-    level = (flat - (flat @ _WINDOW / _WINDOW.sum())[:, None]) * _WINDOW
-    level /= np.linalg.norm(level, axis=1, keepdims=True) + 1e-3
-    change = level - level.mean(axis=0)
-    change /= np.hypot(np.linalg.norm(change, axis=1, keepdims=True), SATURATION)
+    level = flat - (flat @ _WINDOW / _WINDOW.sum())[:, None]
+    level *= _WINDOW
+    level *= 1 / (np.sqrt(energies(level)[:, 0]) + 1e-3)
+    level -= average(level)
+    change = dct(level.reshape(patches.shape)) / np.sqrt(energies(level)[:, 0] + SATURATION**2)
     lopsided = _zigzag(DCT_ORDER)[1] % 2 == 1
-    weights = np.where(lopsided, LOPSIDED_WEIGHT, 1).astype(np.float32)
-    return dct(change.reshape(patches.shape)) * weights
+    return change * np.where(lopsided, LOPSIDED_WEIGHT, 1).astype(np.float32)
 
 
 def _displacement(patches: np.ndarray) -> np.ndarray:
@@ -91,8 +94,8 @@ def _displacement(patches: np.ndarray) -> np.ndarray:
 
 def hurried(coefficients: np.ndarray) -> np.ndarray:
     """Fractional frame numbers that run through a (frames, n) track, hurrying over its pauses."""
-    speed = smooth(np.linalg.norm(np.gradient(coefficients, axis=0), axis=1)[:, None], 1.5)[:, 0]
-    pace = np.clip(speed / (PAUSE_SPEED * np.percentile(speed, 80) + 1e-9), 0.05, 1)
+    speed = smooth(np.sqrt(energies(slope(coefficients))[:, 0]), 1.5)[:, 0]
+    pace = (speed / (PAUSE_SPEED * quantile(speed, 0.8) + 1e-9)).clip(0.05, 1)
     clock = np.cumsum(pace)
     ticks = np.linspace(clock[0], clock[-1], max(round(clock[-1] - clock[0]), 1) + 1)
     return np.interp(ticks, clock, np.arange(len(clock)))
@@ -102,7 +105,8 @@ def resample(track: np.ndarray, places: np.ndarray) -> np.ndarray:
     """Rows of a (frames, n) track at fractional frame numbers."""
     earlier = np.minimum(places.astype(int), len(track) - 2)
     share = (places - earlier).astype(np.float32)[:, None]
-    return track[earlier] * (1 - share) + track[earlier + 1] * share
+    before = track.take(earlier, axis=0)
+    return before + (track.take(earlier + 1, axis=0) - before) * share
 
 
 def dynamics(description: np.ndarray) -> np.ndarray:
@@ -112,11 +116,11 @@ def dynamics(description: np.ndarray) -> np.ndarray:
     The whole is scaled to unit energy, so a timid take matches a bold one.
     """
     quick = description - smooth(description, DRIFT_FRAMES)
-    spread = quick.std(axis=0)
+    spread = np.sqrt(average((quick - average(quick)) ** 2))
     weights = (spread + 0.3 * np.sqrt((spread**2).mean()) + 1e-9) ** -SPREAD_EVENNESS
     quick *= weights
-    velocity = np.gradient(description, axis=0) * (VELOCITY_WEIGHT * weights)
-    motion = np.hstack([quick, velocity, ACCELERATION_WEIGHT * np.gradient(velocity, axis=0)])
+    velocity = slope(description) * (VELOCITY_WEIGHT * weights)
+    motion = np.hstack([quick, velocity, ACCELERATION_WEIGHT * slope(velocity)])
     return motion / np.sqrt((quick**2).sum() / len(quick) + 1e-12)
 
 

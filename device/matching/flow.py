@@ -5,6 +5,7 @@ import functools
 import numpy as np
 
 from device.matching.patches import X
+from device.matching.reductions import energies, levels, slope
 
 
 def opening(patches: np.ndarray) -> np.ndarray:
@@ -16,22 +17,23 @@ def opening(patches: np.ndarray) -> np.ndarray:
 
 def optical_flow(patches: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Optical flow across and down, each (frames, 16, 24), in patch pixels a frame."""
-    _, rows, columns = patches.shape
-    level = patches - patches.mean(axis=(1, 2), keepdims=True)
-    level /= np.sqrt(np.einsum("ijk,ijk->i", level, level) / X.size)[:, None, None] + 1e-3
-    smooth_rows, smooth_columns = _gaussian(rows, 0.8, 1), _gaussian(columns, 0.8, 1).T
-    by_rows = smooth_rows @ level
-    across = by_rows @ np.gradient(smooth_columns, axis=1)
-    down = np.gradient(smooth_rows, axis=0) @ level @ smooth_columns
-    change = np.gradient(by_rows @ smooth_columns, axis=0)
+    level = patches - levels(patches)
+    level *= 1 / (np.sqrt(energies(level) / X.size) + 1e-3)
+    smooth = _blurred(level, 0.8, 1)
+    change, down, across = (slope(smooth, axis) for axis in range(3))
 
     # Lucas and Kanade's normal equations, on a coarser grid.
-    pool_rows, pool_columns = _gaussian(rows, 2, 2), _gaussian(columns, 2, 2).T
     pairs = (across, across), (across, down), (down, down), (across, change), (down, change)
-    xx, xy, yy, xt, yt = (pool_rows @ (one * other) @ pool_columns for one, other in pairs)
+    xx, xy, yy, xt, yt = (_blurred(np.multiply(*pair, out=level), 2, 2) for pair in pairs)
     xx, yy = xx + 0.01, yy + 0.01
     determinant = xx * yy - xy**2
     return (xy * yt - yy * xt) / determinant, (xy * xt - xx * yt) / determinant
+
+
+def _blurred(patches: np.ndarray, sigma: float, stride: int) -> np.ndarray:
+    count, rows, columns = patches.shape
+    tall = (_gaussian(rows, sigma, stride) @ patches).reshape(-1, columns)
+    return (tall @ _gaussian(columns, sigma, stride).T).reshape(count, -1, columns // stride)
 
 
 @functools.cache

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from device.matching.patches import PATCH_SHAPE, about_centre, blur, warp
+from device.matching.reductions import average, energies, levels
 from device.matching.umace import correlate, peak_to_sidelobe, spectra, umace
 
 MOMENTS = 4  # parts of an utterance, each averaged into one picture
@@ -42,20 +43,20 @@ def textures(patches: np.ndarray) -> np.ndarray:
     Everybody has a dark line between the lips. Evening out the contrast lets the faint marks that
     only one person has count for as much.
     """
-    moments = []
-    for part in np.array_split(patches, min(MOMENTS, len(patches))):
-        level = np.log(part.mean(axis=0) + 8)
-        detail = blur(level, BAND[0]) - blur(level, BAND[1])
-        power = blur(detail**2, CONTRAST_REACH)
-        moments.append(detail / np.sqrt(power + 0.1 * power.mean() + 1e-9))
-    return np.stack(moments)
+    parts = np.array_split(patches, min(MOMENTS, len(patches)))
+    level = np.log(np.array([average(part) for part in parts]) + 8)
+    level -= levels(level)  # so that rounding gives a blank picture no detail
+    detail = blur(level, BAND[0]) - blur(level, BAND[1])
+    power = blur(detail**2, CONTRAST_REACH)
+    return detail / np.sqrt(power + 0.1 * levels(power) + 1e-9)
 
 
 def framed(pictures: np.ndarray) -> np.ndarray:
     """Textures with faded borders, zero mean and unit energy, ready to correlate."""
     faded = pictures * _WINDOW
-    faded -= faded.mean(axis=(1, 2), keepdims=True)
-    return faded / (np.sqrt((faded**2).sum(axis=(1, 2), keepdims=True)) + 1e-9)
+    faded -= levels(faded)
+    faded *= 1 / (np.sqrt(energies(faded)) + 1e-9)
+    return faded
 
 
 def design_filter(utterances: Sequence[np.ndarray]) -> np.ndarray:
@@ -70,8 +71,7 @@ class Texture:
 
     def __init__(self, patches: np.ndarray) -> None:
         self._textures = textures(patches)
-        mean = np.broadcast_to(self._textures.mean(axis=0), (len(VIEWS), *PATCH_SHAPE))
-        self._views = framed(warp(mean, VIEWS))
+        self._views = framed(warp(average(self._textures), VIEWS))
         self._view_spectra = spectra(self._views)
 
     def steadiness(self) -> float:
@@ -90,9 +90,9 @@ class Texture:
         response = spectra(filter_)
         peaks = correlate(self._view_spectra, response).max(axis=(1, 2))
         weights = np.exp(peaks / (peaks.max() + 1e-9) / VIEW_BLEND)
-        registration = np.average(VIEWS, axis=0, weights=weights)
+        registration = (VIEWS.T @ weights).T / weights.sum(dtype=float)
         planes = correlate(spectra(framed(warp(self._textures, registration))), response)
-        registration[:, 2] -= _peak_offset(planes.mean(axis=0))
+        registration[:, 2] -= _peak_offset(average(planes))
         ratios = peak_to_sidelobe(planes)
         psr = min(ratios.mean(), ratios.min() + WORST_MOMENT_SLACK)
         return Likeness(float(psr), registration, planes)

@@ -20,3 +20,9 @@ class Quantized:
     @property
     def values(self) -> np.ndarray:
         return self.codes * self.scales
+
+    def project(self, vectors: np.ndarray) -> np.ndarray:
+        """(k, ...): (k, n) vectors by every row. Scaling afterwards touches fewer numbers."""
+        products = vectors @ self.codes.reshape(-1, vectors.shape[1]).astype(np.float32).T
+        products *= self.scales.ravel()
+        return products.reshape(len(vectors), *self.codes.shape[:-1])

@@ -53,8 +53,8 @@ class Chain:
 
 def align(features: np.ndarray, means: np.ndarray) -> tuple[np.ndarray, float]:
     """The frame of (frames, n) features for each of (states, n) means, and the mean match."""
-    path, weight = viterbi((means @ soften(features).T)[:, :, None])
-    return path[:, 0], float(weight[0]) / len(means)
+    path, weight = viterbi(means @ soften(features).T, np.arange(len(means))[None])
+    return path, float(weight[0]) / len(means)
 
 
 def fit_chain(

@@ -27,13 +27,15 @@ def reference(means, frames):
     return path[:-1], weight + constants + (len(means) + 1) * axes * np.log(2 * np.pi) / 2
 
 
-@pytest.mark.parametrize(("states", "frames"), [(8, 8), (20, 35), (30, 12), (2, 40)])
+@pytest.mark.parametrize(("states", "frames"), [(8, 8), (21, 35), (30, 12), (2, 40), (3, 2)])
 def test_paths_and_weights_agree_with_hmmlearn(states, frames):
     rng = np.random.default_rng(states)
-    means, seen = rng.normal(size=(3, states, 4)), rng.normal(size=(frames, 4))
-    emissions = -0.5 * ((means[:, :, None] - seen) ** 2).sum(axis=3)
-    paths, weights = viterbi(emissions.transpose(1, 2, 0))
-    for model, model_means in enumerate(means):
-        path, weight = reference(model_means, seen)
-        assert paths[:, model].tolist() == path.tolist()
-        assert weights[model] == pytest.approx(weight, rel=1e-5)
+    means, seen = rng.normal(size=(states, 4)), rng.normal(size=(frames, 4))
+    emissions = -0.5 * ((means[:, None] - seen) ** 2).sum(axis=2)
+    orders = np.array([rng.permutation(states) for _ in range(3)])
+    for first in range(len(orders)):
+        rolled = np.roll(orders, -first, axis=0)
+        expected = [reference(means[order], seen) for order in rolled]
+        path, weights = viterbi(emissions, rolled)
+        assert path.tolist() == expected[0][0].tolist()
+        assert weights == pytest.approx([weight for _, weight in expected], rel=1e-5)
