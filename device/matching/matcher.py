@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from device.matching.descriptor import Describer
-from device.matching.face_gate import FaceGate, FaceMatch
+from device.matching.descriptor import Describer, normalised
+from device.matching.face_gate import CONFIDENT, FaceGate, FaceMatch
 from device.matching.overlay import Overlay
 from device.matching.password import PasswordMatch
 from device.matching.probe import Probe
@@ -64,17 +64,16 @@ class Matcher:
 
         The first is from before the speech, and only the briefest utterances need it.
         """
-        if self._network:
-            for picture in pictures[1:]:
-                self._network.describe(picture)
+        if self._network and len(pictures) > 1 and not self._familiar(pictures[1]):
+            self._network.describe(pictures[-1])
 
     def judge(self, utterance: Utterance, user: str | None = None) -> Verdict:
         """If a card has named a `user`, nobody else is tried."""
         return self.decide(Probe(utterance), user)
 
     def decide(self, probe: Probe, user: str | None = None) -> Verdict:
-        gate = self._gate(probe, user)
-        comparisons = self._compare(self._faces(gate, probe, user))
+        gate, faces = self._faces(probe, user)
+        comparisons = self._compare(faces)
         if not comparisons:
             return Verdict("nobody is enrolled" if user is None else "no face is enrolled")
         best, *others = comparisons
@@ -99,23 +98,37 @@ class Matcher:
 
     def compare(self, probe: Probe, user: str | None = None) -> list[Comparison]:
         """With everyone whose face fits, or else with the nearest; the best score first."""
-        return self._compare(self._faces(self._gate(probe, user), probe, user))
+        return self._compare(self._faces(probe, user)[1])
 
     def recognise(self, utterances: Iterable[Utterance]) -> str | None:
         """The user whose face is in these utterances, whatever they say."""
         for probe in map(Probe, utterances):
-            for face in self._faces(self._gate(probe, None), probe, None)[:1]:
+            for face in self._faces(probe, None)[1][:1]:
                 if face.margin >= 0:
                     return face.user
         return None
 
-    def _gate(self, probe: Probe, user: str | None) -> FaceGate:
-        crowd = len(self.profiles) if user is None else 1
-        return FaceGate(probe, probe.descriptors(self._network), crowd)
+    def _familiar(self, picture: FacePicture) -> str | None:
+        assert self._network
+        return self._shortlist.familiar(normalised(self._network.describe(picture)))
 
-    def _faces(self, gate: FaceGate, probe: Probe, user: str | None) -> list[FaceMatch]:
-        """Of the likeliest users, the best first."""
+    def _faces(self, probe: Probe, user: str | None) -> tuple[FaceGate, list[FaceMatch]]:
+        """The faces of the likeliest users, the best first, and the gate that matched them."""
+        crowd = len(self.profiles) if user is None else 1
+        # A strong mouth passes by itself, so one picture will do to say whose filter to try.
+        if self._network and len(probe.pictures) > 1:
+            picture = probe.utterance.pictures[1]
+            if (known := self._familiar(picture)) and user in (None, known):
+                gate = FaceGate(probe, self._network.describe(picture)[None], crowd)
+                users = [known] if user else self._shortlist.beside([known], probe)
+                faces = self._match(gate, users, user)
+                if faces[0].user == known and faces[0].margins.get("mouth", 0) >= CONFIDENT:
+                    return gate, faces
+        gate = FaceGate(probe, probe.descriptors(self._network), crowd)
         users = self._shortlist.of(probe, gate.descriptor) if user is None else [user]
+        return gate, self._match(gate, users, user)
+
+    def _match(self, gate: FaceGate, users: Sequence[str], user: str | None) -> list[FaceMatch]:
         faces = [
             gate.match(each, self.profiles[each], self._overlays.get(each), named=user is not None)
             for each in users

@@ -15,6 +15,7 @@ from device.matching.template import FaceTemplate
 SHORTLIST = 6
 _ROUGH_LIST = 32  # users who are ranked by the whole descriptor, after its first 128 numbers
 _NEAR = FACE_FLOOR - 0.025  # more than the mouth can add to a similarity
+_FAMILIAR = 0.95  # similarity of a face in the light and place of its enrolment
 
 
 class Shortlist:
@@ -31,7 +32,18 @@ class Shortlist:
         """`face` is the utterance's normalised descriptor, if it has one."""
         if face is None:
             return self._all_mouths.likeliest(probe)
-        return self._faces.likeliest(face) + self._lone_mouths.likeliest(probe)
+        return self.beside(list(self._faces.likeliest(face)), probe)
+
+    def beside(self, users: list[str], probe: Probe) -> list[str]:
+        """These users, and the likeliest of those who are known by their mouths alone."""
+        return users + self._lone_mouths.likeliest(probe)
+
+    def familiar(self, face: np.ndarray) -> str | None:
+        """The user whose face this is, if it looks just as enrolled and like nobody else's."""
+        match list(self._faces.likeliest(face).items()):
+            case [(user, similarity)] if similarity >= _FAMILIAR:
+                return user
+        return None
 
 
 class _Faces:
@@ -43,15 +55,15 @@ class _Faces:
         self._first_rows = np.cumsum([0, *map(len, outputs)])[:-1]
         self._outputs = np.concatenate(outputs) if outputs else np.empty(0)
 
-    def likeliest(self, face: np.ndarray) -> list[str]:
-        """The nearest, and whoever else is near enough to pass."""
+    def likeliest(self, face: np.ndarray) -> dict[str, float]:
+        """The nearest, and whoever else is near enough to pass, with their similarities."""
         if not self._templates:
-            return []
+            return {}
         rough = np.maximum.reduceat(self._outputs @ face[descriptor.OUTPUTS], self._first_rows)
         listed = (self._templates[row] for row in np.argsort(-rough)[:_ROUGH_LIST])
-        near = {user: (each.descriptors.values @ face).max() for user, each in listed}
-        first, *others = sorted(near, key=lambda user: -near[user])[:SHORTLIST]
-        return [first, *(user for user in others if near[user] >= _NEAR)]
+        near = {user: max(each.descriptors.project(face[None]).flat) for user, each in listed}
+        ranked = sorted(near, key=lambda user: -near[user])[:SHORTLIST]
+        return {user: near[user] for user in ranked if user == ranked[0] or near[user] >= _NEAR}
 
 
 class _Mouths:

@@ -17,7 +17,7 @@ import pytest
 
 from device.matching.ensemble import decode
 from device.matching.evidence import evidence
-from device.matching.matcher import Matcher
+from device.matching.face_gate import FaceGate
 from device.matching.probe import Probe
 from device.matching.profile import Profile
 from device.vision.utterance import Utterance
@@ -28,7 +28,8 @@ ATTEMPTS = {"owner": {}, "wrong phrase": {"phrase": "see you soon"}, "stranger":
 
 
 def measure(profile, utterance):
-    face = Matcher({"a": profile}, network()).compare(Probe(utterance))[0].face
+    probe = Probe(utterance)
+    face = FaceGate(probe, probe.descriptors(network()), 1).match("a", profile)
     features = face.view.speech(face.likeness.registration).features
     found = evidence(decode(profile.password.ensemble, features), profile.password.reference)
     return {"psr": face.likeness.psr / 10, "similarity": face.similarity, **found._asdict()}

@@ -165,3 +165,37 @@ def test_a_large_roster_is_stricter(owner_of):
 def test_a_face_is_recognised_whatever_it_says(matcher):
     assert matcher.recognise([said(phrase="my wifi is off")]) == "owner"
     assert matcher.recognise([said(1, PASSWORD, 9)]) is None
+
+
+class Counting:
+    def __init__(self):
+        self.described = set()
+
+    def describe(self, picture):
+        self.described.add(picture)
+        return network().describe(picture)
+
+
+@pytest.mark.parametrize(
+    ("person", "users", "pictures", "granted"),
+    [(0, ["owner"], 1, "owner"), (1, ["owner"], 2, None), (0, ["owner", "twin"], 2, None)],
+)
+def test_one_picture_does_only_for_a_familiar_face_that_is_like_no_other(
+    person, users, pictures, granted
+):
+    counting, utterance = Counting(), said(person, PASSWORD, 9)
+    matcher = Matcher(dict.fromkeys(users, whole_face_profile_of(0)), counting)
+    matcher.prepare(utterance.pictures)
+    assert len(counting.described) == pictures
+    assert matcher.judge(utterance).user == granted
+    assert len(counting.described) == pictures
+
+
+def test_a_familiar_picture_does_not_vouch_for_another_mouth_or_card():
+    owner, counting = said(take=9), Counting()
+    matcher = Matcher({"owner": whole_face_profile_of(0), "b": whole_face_profile_of(2)}, counting)
+    assert not matcher.judge(owner, user="b").granted
+    stranger = said(1, PASSWORD, 9)
+    swapped = replace(stranger, pictures=(*owner.pictures[:2], stranger.pictures[-1]))
+    assert not matcher.judge(swapped).granted
+    assert stranger.pictures[-1] in counting.described
