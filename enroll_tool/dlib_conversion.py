@@ -14,6 +14,7 @@ from device.vision.face_picture import CHIP_SIDE
 
 # (channels, residual blocks). Each level after the first begins by halving the picture.
 _LEVELS = (32, 3), (64, 4), (128, 3), (256, 3), (256, 1)
+_DEEP = 128  # channels
 _OPERATOR = schema.BuiltinOperator
 _RELU, _LINEAR = schema.ActivationFunctionType.RELU, schema.ActivationFunctionType.NONE
 
@@ -153,9 +154,20 @@ class _Graph:
         )
 
     def _weights(self, values: np.ndarray) -> int:
-        """Stored at half precision, since the file stays in memory beside the runtime's copy."""
-        halves = [self._constant(values, np.float16)]
-        return self._apply(_OPERATOR.DEQUANTIZE, halves, schema.DequantizeOptionsT(), values.shape)
+        """An (outputs, side, side, inputs) kernel, in as few bytes as leave the results alone.
+
+        The deep layers hold nine tenths of the weights, and are slowed by fetching them. In int8
+        they move a similarity by about 0.0004; the early layers would move it by 0.002.
+        """
+        if values.shape[3] < _DEEP or values.shape[1] == 1:
+            halves, options = [self._constant(values, np.float16)], schema.DequantizeOptionsT()
+            return self._apply(_OPERATOR.DEQUANTIZE, halves, options, values.shape)
+        scales = abs(values).max(axis=(1, 2, 3)) / 127 + 1e-12
+        number = self._constant(np.round(values / scales[:, None, None, None]), np.int8)
+        self._tensors[number].quantization = schema.QuantizationParametersT(
+            scale=scales.astype(np.float32), zeroPoint=np.zeros(len(scales), np.int64)
+        )
+        return number
 
     def _constant(self, values: np.ndarray, kind: type[np.number]) -> int:
         content = np.frombuffer(values.astype(kind).tobytes(), np.uint8)

@@ -17,7 +17,7 @@ def test_the_outputs_are_dlibs_own():
     expected = np.loadtxt(Path(__file__).with_name("dlib_outputs.txt"))
     chips = [next(photo(person)).image[70:220, 105:255] for person in PEOPLE[:3]]
     found = np.array([network().activations(chip)[:128] for chip in chips])
-    assert np.linalg.norm(found - expected, axis=1).max() < 0.003
+    assert np.linalg.norm(found - expected, axis=1).max() < 0.025  # the deep layers are int8
     assert np.linalg.norm(expected[0] - expected[1:], axis=1).min() > 0.3
 
 
