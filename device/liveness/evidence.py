@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from device.liveness.pattern import RIVALS, rival_steps
+from device.liveness.pattern import rival_steps
 
 RISK = 0.001
 _EDGES = 4  # that even the shortest attempt sees
@@ -42,10 +42,13 @@ class Lineup:
         shown = np.diff(levels).astype(np.float32)
         self._steady = len(weight) + longest - 1 - len(shown)
         self._shown = np.pad(shown, (self._steady, 0))
-        self._steps = np.column_stack([shown, rival_steps(start, interval, len(shown))])
+        self._steps = rival_steps(start, interval, len(shown))
+        self._steps[:, 0] = shown
         weights = self._at_each_delay(weight)
-        energy = weights @ self._steps**2 + np.float32(1e-3)
-        overlap = weights[:-1, :-1] @ (self._steps[1:] * self._steps[:-1])
+        products = np.square(self._steps)
+        energy = weights @ products + np.float32(1e-3)
+        np.multiply(self._steps[1:], self._steps[:-1], out=products[1:])
+        overlap = weights[:-1, :-1] @ products[1:]
         self._norms = np.sqrt(_by_halves(energy, 2 * overlap))
 
     def match(self, seen: np.ndarray, delays: range) -> Match:
@@ -56,12 +59,14 @@ class Lineup:
         # Auto-exposure drifts, which is a constant in the steps.
         signal = weight * (seen - weight @ seen / weight.sum())
         first = 2 * max(self._longest - delays[-1], 0)
-        tried = np.s_[first : 2 * (self._longest - delays[0]) + 1]
-        fits = _by_halves(self._at_each_delay(signal) @ self._steps)[tried] / self._norms[tried]
+        last = 2 * (self._longest - delays[0])
+        laid = self._at_each_delay(signal)[first // 2 : last // 2 + 1]
+        fits = _by_halves(laid @ self._steps)
+        fits /= self._norms[first : last + 1]
         best = fits.max(axis=0)
         place = first + int(fits[:, 0].argmax())
         early, late = (self._shown[half // 2 :][: len(seen)] for half in (place, place + 1))
-        chance = int(np.count_nonzero(best >= best[0])) / (RIVALS + 1)
+        chance = int(np.count_nonzero(best >= best[0])) / len(best)
         return Match(chance, self._longest - place / 2, (early + late) / 2)
 
     def _at_each_delay(self, series: np.ndarray) -> np.ndarray:

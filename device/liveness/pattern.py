@@ -13,6 +13,7 @@ HEIGHT = (0.8, 1.0)  # a wider range is harder to guess, but harder to see
 _DARK_START = 0.2  # seconds at most
 
 RIVALS = 4096
+_COLUMNS = 1 + RIVALS
 _RIVAL_FLASHES = 56  # outlast the longest attempt, after _MEMORY
 _MEMORY = 4.0  # seconds after which a pattern shows little of when it began
 _BATCH = 16
@@ -60,22 +61,27 @@ class Pattern:
 
 @cache
 def _rivals() -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    shape = 3, 1 + _RIVAL_FLASHES, RIVALS
-    return _flashes(np.random.default_rng(0).random(shape, np.float32))
+    chances = np.random.default_rng(0).random((3, 1 + _RIVAL_FLASHES, RIVALS), np.float32)
+    return _flashes(chances)
 
 
 def rival_steps(start: float, interval: float, count: int) -> np.ndarray:
-    """(count, RIVALS) float32 changes of level, in patterns that were never shown.
+    """(count, 1 + RIVALS) float32 changes of level, in patterns that were never shown.
 
-    They are between frames `interval` seconds apart, from `start` seconds into the pattern.
+    They are between frames `interval` seconds apart, from `start` seconds into the pattern. The
+    first column is left at 0, for the pattern that was.
     """
     start = min(start, _MEMORY)
     rises, falls, heights = _rivals()
     within = np.s_[
         max(int(start / PERIOD[1]) - 2, 0) : int((start + count * interval) / PERIOD[0]) + 1
     ]
-    steps = np.zeros((count + 2) * RIVALS, np.float32)  # with a row at each end for edges outside
-    for times, sign in (rises, 1), (falls, -1):
-        rows = np.ceil((times[within] - start) / interval).clip(0, count + 1).astype(np.intp)
-        steps[rows * RIVALS + np.arange(RIVALS)] += sign * heights[within]
-    return steps.reshape(-1, RIVALS)[1:-1]
+    steps = np.zeros((count + 2) * _COLUMNS, np.float32)  # and a row at each end for edges outside
+
+    def places(times: np.ndarray) -> np.ndarray:
+        rows = np.ceil((times[within] - start) / interval).clip(0, count + 1)
+        return (rows * _COLUMNS + np.arange(1, _COLUMNS, dtype=np.float32)).astype(np.intp)
+
+    steps[places(rises)] = heights[within]
+    steps[places(falls)] -= heights[within]
+    return steps.reshape(-1, _COLUMNS)[1:-1]

@@ -74,7 +74,7 @@ class Attention:
         """
         ignored = {track for track, face in self._faces.items() if face.ignored_as}
         sightings = {each.track: each for each in self._tracker.faces(frame, ignored)}
-        heard = self._lose(self._faces.keys() - sightings.keys())
+        heard = self._lose(gone) if (gone := self._faces.keys() - sightings.keys()) else []
         for track, sighting in sightings.items():
             face = self._faces.get(track) or self._meet(sighting)
             if spot := self._listen(face, sighting, listening(track), patient):

@@ -63,16 +63,16 @@ class Flicker:
             self._suspect = None
             self._forget()
         elif self.depth:
-            self._follow(_line_medians(change)[self._axis], elapsed)
+            self._follow(_medians(cv2.transpose(change) if self._axis else change), elapsed)
         else:
             self._look_for_bands(change, elapsed)
 
-    def remove(self, grey: np.ndarray, left: int, top: int) -> np.ndarray:
-        """A grey part of the last frame, whose corner lies at `left` and `top`, evenly lit."""
+    def remove(self, grey: np.ndarray, left: int, top: int, shrink: int = 1) -> np.ndarray:
+        """A grey part of the last frame, evenly lit. Its corner lies at `left` and `top`."""
         if not self.depth or self._frame is None:
             return grey
         axis = self._axis
-        lines = (top, left)[axis] + np.arange(grey.shape[axis])
+        lines = (top, left)[axis] + shrink * np.arange(grey.shape[axis])
         bands = np.interp(lines / self._frame.image.shape[axis], _PLACES, self._bands)
         table = _dimmed(self._frame.tone)
         rows = np.rint(bands / _LOG_STEP + len(table) // 2).clip(0, len(table) - 1).astype(np.intp)
@@ -81,7 +81,8 @@ class Flicker:
     def _look_for_bands(self, change: np.ndarray, elapsed: float) -> None:
         """Two frames in a row must show the same wave, since one jolt of the camera can."""
         suspect, self._suspect = self._suspect, None
-        for axis, medians in enumerate(_line_medians(change)):
+        both_ways = cv2.vconcat([change, cv2.transpose(change)])  # a camera may lie on its side
+        for axis, medians in enumerate(_medians(both_ways).reshape(2, _LINES)):
             if (wave := _pure_wave(medians)) is None:
                 continue
             self._suspect = axis, wave, medians
@@ -98,11 +99,11 @@ class Flicker:
             self._seen = self._time
             self._power = kept * self._power + _wave_power(medians)
         wave, rest = _split(int(self._power.argmax())) @ medians
-        self._roughness += 0.2 * (float(rest.std()) - self._roughness)
+        self._roughness += 0.2 * (_spread(rest) - self._roughness)
         rolling = self._time - self._seen < _HOLD
         self._bands = kept * self._bands + wave * rolling
-        self.depth = max(kept * self.depth, float(self._bands.std()))
-        step = math.sqrt(2) * float(wave.std())
+        self.depth = max(kept * self.depth, _spread(self._bands))
+        step = math.sqrt(2) * _spread(wave)
         # Under shallow bands, what is unexplained is noise or the visitor.
         ragged = self._roughness > _ROUGHEST and self.depth > _DEEPEST / 2
         self.severe = rolling and (step > 2 * _DEEPEST or ragged)
@@ -118,12 +119,17 @@ def _alike(one: int, other: int) -> bool:
     return bool(abs(_CYCLES[one] - _CYCLES[other]) < _SAME_WAVE)
 
 
-def _line_medians(change: np.ndarray) -> np.ndarray:
-    """(2, _LINES): of the rows, and of the columns, since a camera may be mounted on its side."""
-    lines = cv2.vconcat([change, cv2.transpose(change)])
+def _spread(values: np.ndarray) -> float:
+    return float(cv2.meanStdDev(values)[1].item())
+
+
+def _medians(lines: np.ndarray) -> np.ndarray:
+    """Of the numbers in each of (n, _LINES) lines, or 0. The lines are left sorted."""
     lines.sort()  # which puts last whatever is not a number
-    middles = _LINE_STARTS + (_LINES - np.isnan(lines).sum(axis=1, dtype=np.uint8)) // 2
-    return cv2.patchNaNs(lines.take(middles).reshape(2, _LINES), 0)
+    unusable = np.isnan(lines).view(np.uint8)
+    counts = _LINES - cv2.reduce(unusable, 1, cv2.REDUCE_SUM, dtype=cv2.CV_32S).ravel()
+    middles = _LINE_STARTS[: len(lines)] + counts // 2
+    return cv2.patchNaNs(lines.take(middles), 0).ravel()
 
 
 def _pure_wave(medians: np.ndarray) -> int | None:
@@ -137,7 +143,8 @@ def _pure_wave(medians: np.ndarray) -> int | None:
 
 
 def _wave_power(medians: np.ndarray) -> np.ndarray:
-    return ((_waves() @ medians).reshape(-1, 2) ** 2).sum(axis=1)
+    parts = (_waves() @ medians) ** 2
+    return parts[::2] + parts[1::2]
 
 
 def _sinusoids(cycles: float) -> np.ndarray:

@@ -1,7 +1,15 @@
 """How much the lips changed between two patches, apart from any move of the head or the light."""
 
+from collections import deque
+from typing import NamedTuple
+
 import cv2
 import numpy as np
+
+from device.vision.sighting import Sighting
+
+LAG = 0.11  # seconds over which motion is measured
+_FLICKER_LEFT = 0.14  # the motion that remains of undone flicker, for its depth
 
 _ROWS, _COLUMNS = 16, 24
 _Y, _X = np.mgrid[-1 : 1 : _ROWS * 1j, -1 : 1 : _COLUMNS * 1j].reshape(2, -1)
@@ -25,7 +33,10 @@ def _filters(size: int) -> tuple[np.ndarray, np.ndarray]:
 
 
 _ROW_BLUR, _ROW_SLOPE = _filters(_ROWS)
-_ROW_FILTERS = np.vstack([_ROW_BLUR, _ROW_SLOPE, _ROW_BLUR - _ROW_BLUR.mean(axis=0)])
+# From two glances, one above the other: their mean blurred, its slope down, its contrast, and
+# their difference. Side light is no part of the contrast, so each column's mean is left out of it.
+_OF_MEAN = np.vstack([_ROW_BLUR, _ROW_SLOPE, _ROW_BLUR - _ROW_BLUR.mean(axis=0)]) / 2
+_ROW_FILTERS = np.block([[_OF_MEAN, _OF_MEAN], [-_ROW_BLUR, _ROW_BLUR]])
 _COLUMN_BLUR, _COLUMN_SLOPE = (each.T.copy() for each in _filters(_COLUMNS))
 
 
@@ -39,14 +50,51 @@ def lip_motion(before: np.ndarray, after: np.ndarray) -> float:
 
     As a share of the mouth's own contrast: about 0.03 at rest, and 0.2 or more in speech.
     """
-    filtered = _ROW_FILTERS @ ((before + after) / 2)
-    # Side light is no part of the contrast, so each column's mean is left out of it.
-    _, down, contrast = (filtered @ _COLUMN_BLUR).reshape(3, -1)
+    filtered = _ROW_FILTERS @ np.concatenate([before, after])
     across = (filtered[:_ROWS] @ _COLUMN_SLOPE).ravel()
-    rows = np.empty((9, _ROWS * _COLUMNS))
-    rows[0], rows[5:8] = contrast * _WEIGHT, _LIGHT
-    rows[1:5] = _ACROSS * across + _DOWN * down
-    rows[8] = (_ROW_BLUR @ (after - before) @ _COLUMN_BLUR).ravel() * _WEIGHT
+    fields = (filtered[_ROWS:] @ _COLUMN_BLUR).reshape(3, -1)
+    rows = np.concatenate([_ACROSS * across + _DOWN * fields[0], _LIGHT, fields[1:] * _WEIGHT])
     gram = rows @ rows.T
-    unexplained = np.linalg.cholesky(gram + _RIDGE)[-1, -1]  # the least squares residual
-    return float(unexplained / min(gram[0, 0] + _NOISE_CONTRAST**2, _FULL_CONTRAST**2) ** 0.5)
+    # The last element of the inverse is one over the square of the least squares residual.
+    unexplained = cv2.invert(gram + _RIDGE, flags=cv2.DECOMP_CHOLESKY)[1].item(-1) ** -0.5
+    return unexplained / min(gram.item(-2, -2) + _NOISE_CONTRAST**2, _FULL_CONTRAST**2) ** 0.5
+
+
+class _Mouth:
+    def __init__(self, sighting: Sighting) -> None:
+        self.time, self.flicker, self._mouth = sighting.time, sighting.flicker, sighting.mouth
+        self._glance: np.ndarray | None = None
+
+    @property
+    def glance(self) -> np.ndarray:
+        if self._glance is None:
+            self._glance = glance(self._mouth)
+        return self._glance
+
+
+class Interval(NamedTuple):
+    """About LAG of one face. Nothing is worked out until `motion` is called."""
+
+    start: float
+    previous: float
+    end: float
+    """The times of its first frame, its last but one, and its last."""
+    before: _Mouth
+    after: _Mouth
+
+    def motion(self) -> float:
+        moved = lip_motion(self.before.glance, self.after.glance)
+        return moved - _FLICKER_LEFT * self.after.flicker
+
+
+class MotionMeter:
+    def __init__(self) -> None:
+        self._recent: deque[_Mouth] = deque()
+
+    def add(self, sighting: Sighting) -> Interval:
+        recent, now = self._recent, sighting.time
+        previous = recent[-1].time if recent else now
+        recent.append(_Mouth(sighting))
+        while len(recent) > 2 and now - recent[1].time >= LAG:
+            recent.popleft()
+        return Interval(recent[0].time, previous, now, recent[0], recent[-1])

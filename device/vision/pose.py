@@ -1,7 +1,6 @@
 """Where a patch lies in a picture. Points are complex, x + iy, so a similarity is one product."""
 
-from dataclasses import dataclass
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import cv2
 import numpy as np
@@ -14,8 +13,7 @@ def points(coordinates: np.ndarray) -> np.ndarray:
     return coordinates[:, 0] + 1j * coordinates[:, 1]
 
 
-@dataclass(frozen=True, slots=True)
-class Pose:
+class Pose(NamedTuple):
     origin: complex
     """Where the patch's top left pixel lies."""
     step: complex
@@ -26,7 +24,7 @@ class Pose:
 
     def inner(self, pose: "Pose") -> "Pose":
         """The pose in the picture of a patch whose pose in this patch is given."""
-        return Pose(self.place(pose.origin), self.step * pose.step)
+        return Pose(self.origin + self.step * pose.origin, self.step * pose.step)
 
     def inverse(self) -> "Pose":
         return Pose(-self.origin / self.step, 1 / self.step)
@@ -40,10 +38,9 @@ class Pose:
     @property
     def matrix(self) -> np.ndarray:
         """(2, 3), from patch pixels to picture pixels."""
-        origin, step = self.origin, self.step
-        return np.array(
-            [[step.real, -step.imag, origin.real], [step.imag, step.real, origin.imag]], np.float64
-        )
+        origin, step = self
+        flat = step.real, -step.imag, origin.real, step.imag, step.real, origin.imag
+        return np.array(flat, np.float64).reshape(2, 3)
 
     def sample(
         self,
@@ -54,4 +51,4 @@ class Pose:
     ) -> np.ndarray:
         """Cut the (rows, columns) patch out of the picture."""
         flags = interpolation | cv2.WARP_INVERSE_MAP
-        return cv2.warpAffine(picture, self.matrix, shape[::-1], flags=flags, borderMode=border)
+        return cv2.warpAffine(picture, self.matrix, shape[::-1], None, flags, border)

@@ -1,6 +1,6 @@
 """Whether a face can be judged, and if not, what stands in the way."""
 
-import itertools
+import math
 from collections import deque
 
 import cv2
@@ -91,10 +91,11 @@ class FrameRate:
     """A median, so that a board which stumbles on one frame is not taken for a slow camera."""
 
     def __init__(self) -> None:
-        self._times: deque[float] = deque(maxlen=_GAPS + 1)
+        self._time = math.inf
+        self._slow: deque[bool] = deque(maxlen=_GAPS)
 
     def too_slow(self, time: float) -> bool:
         """Call it for every frame."""
-        self._times.append(time)
-        gaps = (later - earlier for earlier, later in itertools.pairwise(self._times))
-        return sum(gap > 1 / MIN_RATE for gap in gaps) > _GAPS // 2
+        self._slow.append(time - self._time > 1 / MIN_RATE)
+        self._time = time
+        return sum(self._slow) > _GAPS // 2

@@ -39,14 +39,21 @@ class Lookout:
         self._moving = self._last
         self._searches: deque[np.ndarray] = deque(maxlen=_REMEMBERED)
 
+    def resting(self, time: float, watching: bool) -> bool:
+        """Whether it is too soon for another glance, which is rarer while `watching` a face."""
+        return abs(time - self._glanced) < _GLANCE_INTERVAL * (4 if watching else 1)
+
     def due(self, frame: Frame, known: Sequence[FaceBox] = ()) -> bool:
         """Whether to search this frame. Changes about the `known` faces are no reason to."""
-        elapsed, waited = abs(frame.time - self._glanced), abs(frame.time - self._searched)
-        if elapsed < _GLANCE_INTERVAL * (4 if known else 1):
+        if self.resting(frame.time, bool(known)):
             return False
+        elapsed, waited = abs(frame.time - self._glanced), abs(frame.time - self._searched)
         self._glanced = frame.time
         self._credit = min(self._credit + elapsed / _CREDIT_INTERVAL, _MAX_CREDIT)
         thumbnail = cv2.extractChannel(cv2.resize(frame.image, _THUMBNAIL), 1)
+        if known and self._searches:  # the lamp's flashes are no news
+            gain = (cv2.mean(self._searches[-1])[0] + 1) / (cv2.mean(thumbnail)[0] + 1)
+            thumbnail = cv2.convertScaleAbs(thumbnail, alpha=gain)
         moving, self._last = _differs(thumbnail, self._last), thumbnail
         moved, self._moving = self._moving, moving
         if waited < (_WATCHING_INTERVAL if known else _STILL_INTERVAL):
@@ -65,6 +72,8 @@ class Lookout:
 
     def _stays(self, settled: np.ndarray) -> bool:
         for searched in self._searches:
+            if cv2.countNonZero(settled) < _STAYING_CELLS:
+                return False
             settled &= _differs(self._last, searched)
         share = cv2.minMaxLoc(cv2.blur(settled, _BLOCK, borderType=cv2.BORDER_CONSTANT))[1] / 255
         return round(share * math.prod(_BLOCK)) >= _STAYING_CELLS

@@ -10,10 +10,8 @@ import math
 from collections import Counter, deque
 from dataclasses import dataclass
 
-import numpy as np
-
 from device.vision.face_picture import FacePicture
-from device.vision.motion import glance, lip_motion
+from device.vision.motion import LAG, Interval, MotionMeter
 from device.vision.parting import lips_part
 from device.vision.phase import Phase, Problem
 from device.vision.sighting import Sighting
@@ -25,13 +23,11 @@ OFFER_PAUSE = 0.42  # longer than the lips rest within a sentence, even at a com
 LONG_PAUSE = 1.2
 MIN_SECONDS = 0.25  # anything shorter is a twitch, and no attempt
 _WORD_GAP = 0.25  # after this much rest, it takes clear motion to go on
-_LAG = 0.11  # over which motion is measured
 _KEPT = 1.0  # before an attempt: its margin, and a picture of the face
 _MIN_SPACING = 1 / 70  # bounds memory whatever the camera's timestamps do
 
 _STARTS = 0.15  # lip motion that starts an utterance
 _CONTINUES = 0.10  # and that keeps one going
-_FLICKER_LEFT = 0.14  # the motion that remains of undone flicker, for its depth
 _SPOILT_SHARE = 0.3  # of an attempt's frames
 # A face that was fit at the cue stays readable if it then leans back or turns a little.
 _TOLERATED = {None, Problem.TOO_SMALL, Problem.TURNED_AWAY}
@@ -54,9 +50,10 @@ class Spotter:
     def __init__(self) -> None:
         self.phase = Phase.EMPTY
         self.moving = False
-        """Whether the lips moved in the last sighting, in any phase."""
+        """Whether the lips moved in the last sighting, while no attempt was under way."""
         self._sightings: deque[Sighting] = deque()
-        self._glances: deque[tuple[float, np.ndarray]] = deque()
+        self._meter = MotionMeter()
+        self._unmeasured: list[Interval] = []
         self._start = self._last_motion = self._last_stir = 0.0
         self._paused = False
         self._offer: Utterance | None = None
@@ -71,6 +68,7 @@ class Spotter:
         if self._sightings:
             self.phase, self._last_motion = Phase.SETTLING, self._sightings[-1].time
         self._offer = None
+        self._unmeasured.clear()
 
     def update(self, sighting: Sighting | None, listening: bool = True) -> Spot:
         """Take the next frame's sighting. While not `listening`, no attempt can begin or go on."""
@@ -82,11 +80,12 @@ class Spotter:
         elif now - self._sightings[-1].time < _MIN_SPACING:
             return Spot(self.phase, sighting.problem if self.phase is Phase.UNFIT else None)
         self._sightings.append(sighting)
-        since, motion = self._measure(sighting)
-        self.moving = motion > _STARTS
+        interval = self._meter.add(sighting)
         if self.phase is Phase.SPEAKING and listening:
-            return self._follow(now, motion)
+            return self._follow(interval)
 
+        self._unmeasured.clear()
+        self.moving = interval.motion() > _STARTS
         while now - self._sightings[0].time > _KEPT:
             self._sightings.popleft()
         if sighting.problem:
@@ -94,28 +93,19 @@ class Spotter:
         elif self.moving:
             cued = self.phase is Phase.READY and listening
             self.phase = Phase.SPEAKING if cued else Phase.SETTLING
-            self._start, self._last_motion, self._last_stir = since, now, now
+            self._start, self._last_motion, self._last_stir = interval.start, now, now
             self._paused, self._offer = False, None
         else:
             settled = listening and now - self._last_motion >= SETTLE
             self.phase = Phase.READY if settled else Phase.SETTLING
         return Spot(self.phase, sighting.problem)
 
-    def _measure(self, sighting: Sighting) -> tuple[float, float]:
-        """The time of an earlier frame, and how much the lips have moved since."""
-        glances, now = self._glances, sighting.time
-        glances.append((now, glance(sighting.mouth)))
-        while len(glances) > 2 and now - glances[1][0] >= _LAG:
-            glances.popleft()
-        motion = lip_motion(glances[0][1], glances[-1][1])
-        return glances[0][0], motion - _FLICKER_LEFT * sighting.flicker
-
-    def _follow(self, now: float, motion: float) -> Spot:
-        between_words = self._sightings[-2].time - self._last_motion >= _WORD_GAP
-        if motion > (_STARTS if between_words and not self._twitch else _CONTINUES):
-            self._last_motion, self._paused = now, False
-        if motion > _CONTINUES:  # a timid word, which at least keeps the attempt open
-            self._last_stir = min(now, self._last_motion + LONG_PAUSE)
+    def _follow(self, interval: Interval) -> Spot:
+        now = interval.end
+        self._unmeasured.append(interval)
+        if now - self._last_motion < _WORD_GAP:
+            return Spot(self.phase)
+        self._catch_up()
         if self._last_motion - self._start > MAX_SECONDS:
             return self._void(self._spoiler(now) or Problem.TOO_LONG)
         if now - self._last_motion >= OFFER_PAUSE and not self._paused:
@@ -128,10 +118,22 @@ class Spotter:
             return Spot(self.phase, ended=take is not None, take=take)
         return Spot(self.phase)
 
+    def _catch_up(self) -> None:
+        """Within a word only the latest motion matters, so most frames are never measured."""
+        while self._unmeasured:
+            latest = self._unmeasured.pop()
+            between_words = latest.previous - self._last_motion >= _WORD_GAP
+            least = _STARTS if between_words and not self._twitch else _CONTINUES
+            if (motion := latest.motion()) > least:
+                self._last_motion, self._paused = latest.end, False
+            if motion > _CONTINUES:  # a timid word, which at least keeps the attempt open
+                self._last_stir = min(latest.end, self._last_motion + LONG_PAUSE)
+                self._unmeasured.clear()
+
     def _make_offer(self) -> Spot:
         if problem := self._spoiler(self._last_motion):
             return self._void(problem)
-        offer = Utterance.cut(list(self._sightings), self._start, self._last_motion - _LAG / 2)
+        offer = Utterance.cut(list(self._sightings), self._start, self._last_motion - LAG / 2)
         if self._offer or lips_part(offer.mouths):
             self._offer = offer
         return Spot(self.phase, offer=self._offer)
@@ -145,13 +147,14 @@ class Spotter:
 
     @property
     def _twitch(self) -> bool:
-        return self._last_motion - self._start < MIN_SECONDS + _LAG
+        return self._last_motion - self._start < MIN_SECONDS + LAG
 
     def _void(self, problem: Problem) -> Spot:
         self.restart()
         return Spot(self.phase, problem, ended=True)
 
     def _lose(self) -> Spot:
+        self._catch_up()
         spot = Spot(Phase.EMPTY)
         if self.phase is Phase.SPEAKING and self._paused:
             spot = Spot(Phase.EMPTY, ended=self._offer is not None, take=self._offer)
@@ -159,5 +162,5 @@ class Spotter:
             spot = Spot(Phase.EMPTY, self._spoiler() or Problem.FACE_LOST, ended=True)
         self.phase, self._offer = Phase.EMPTY, None
         self._sightings.clear()
-        self._glances.clear()
+        self._meter = MotionMeter()
         return spot

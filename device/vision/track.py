@@ -4,6 +4,7 @@ The landmark network runs once or twice a second. It says where the patches belo
 drifts that way; between runs, and for all quick movement, the pixels themselves are followed.
 """
 
+import functools
 import math
 
 import cv2
@@ -16,7 +17,7 @@ from device.vision.frame import Frame
 from device.vision.networks import LEFT_EYE, RIGHT_EYE, FaceBox, Landmarker
 from device.vision.phase import Problem
 from device.vision.pose import Pose, points
-from device.vision.registration import Keyframe
+from device.vision.registration import Keyframe, RigidPart
 from device.vision.sighting import (
     EYE_SPAN,
     FACE_SHAPE,
@@ -41,6 +42,12 @@ _UPPER_SHAPE = 42, FACE_SHAPE[1]  # the top of the face patch, which speech does
 _RIGID = np.zeros(_UPPER_SHAPE, bool)
 _RIGID[2:41, 10:62] = True
 _RIGID[7:19, 10:29] = _RIGID[7:19, 43:62] = False  # eyes blink
+_RIGID_PART = RigidPart(_RIGID)
+
+
+@functools.cache
+def _gaussian(sigma: float) -> np.ndarray:
+    return cv2.getGaussianKernel(5, sigma, cv2.CV_32F)
 
 
 class _Surroundings:
@@ -54,13 +61,13 @@ class _Surroundings:
         left = min(max(int(centre.real - across), 0), width - 1) & ~7
         top = min(max(int(centre.imag - down), 0), height - 1) & ~7
         right, bottom = max(int(centre.real + across), 1), max(int(centre.imag + down), 1)
-        grey = cv2.cvtColor(image[top:bottom, left:right], cv2.COLOR_BGR2GRAY)
-        self._fine, shrink = flicker.remove(grey, left, top), 1
+        grey, shrink = cv2.cvtColor(image[top:bottom, left:right], cv2.COLOR_BGR2GRAY), 1
         while abs(pose.step) / shrink > 2.4:  # sampling more sparsely would alias
-            self._fine, shrink = cv2.pyrDown(self._fine), shrink * 2
-        self._to_fine = Pose(complex(left, top), shrink).inverse()
+            grey, shrink = cv2.pyrDown(grey), shrink * 2
+        self._fine = flicker.remove(grey, left, top, shrink)
+        self._to_fine = Pose(complex(-left, -top) / shrink, 1 / shrink)
         # The same blur in face pixels at any distance.
-        blur = cv2.getGaussianKernel(5, 0.5 * abs(pose.step) / shrink, cv2.CV_32F)
+        blur = _gaussian(round(0.5 * abs(pose.step) / shrink, 2))
         self._smooth = cv2.sepFilter2D(self._fine, -1, blur, blur)  # thrice GaussianBlur's speed
 
     def face(self, pose: Pose) -> np.ndarray:
@@ -140,7 +147,7 @@ class Track:
         brightness, flat, picture = quality.brightness_of(face), None, None
         if landmarks is not None:
             flat, picture = landmarks[:, :2], FacePicture.cut(frame.image, landmarks)
-            self._keyframe, self._anchored = Keyframe(face[: len(_RIGID)], _RIGID), frame.time
+            self._keyframe, self._anchored = Keyframe(face[: len(_RIGID)], _RIGID_PART), frame.time
             self._box = _box_in(pose, landmarks)
             self._view_problem = quality.view_problem(_turn(landmarks), picture, brightness)
         problem = (
@@ -191,7 +198,7 @@ def _box_in(pose: Pose, landmarks: np.ndarray) -> Pose:
 
 def _turn(landmarks: np.ndarray) -> float:
     """Degrees between the way the face points and the camera's axis."""
-    normal = np.cross(
-        landmarks[LEFT_EYE] - landmarks[RIGHT_EYE], landmarks[_UPPER_LIP] - landmarks[_BROW]
-    )
-    return math.degrees(math.atan2(math.hypot(normal[0], normal[1]), abs(normal[2])))
+    ax, ay, az = (landmarks[LEFT_EYE] - landmarks[RIGHT_EYE]).tolist()
+    bx, by, bz = (landmarks[_UPPER_LIP] - landmarks[_BROW]).tolist()
+    aside = math.hypot(ay * bz - az * by, az * bx - ax * bz)  # of their cross product
+    return math.degrees(math.atan2(aside, abs(ax * by - ay * bx)))

@@ -4,6 +4,8 @@ from collections.abc import Container
 from dataclasses import replace
 from pathlib import Path
 
+import cv2
+
 from device.vision.flicker import Flicker
 from device.vision.frame import Frame
 from device.vision.networks import Detector, FaceBox, Landmarker
@@ -24,6 +26,7 @@ _IGNORED_LANDMARK_INTERVAL = 10.0
 
 class FaceTracker:
     def __init__(self, models: Path, landmark_interval: float = LANDMARK_INTERVAL) -> None:
+        cv2.setNumThreads(1)  # on pictures this small, its workers spend more than they save
         self._detector = Detector(models)
         self._landmarker = Landmarker(models)
         self._landmark_interval = landmark_interval
@@ -52,8 +55,11 @@ class FaceTracker:
             self._tracks, self._lookout = kept, Lookout()
             if not kept:
                 self._rate = FrameRate()
-        elif self._lookout.due(frame, [track.box for track in kept if track.number not in ignored]):
-            self._search(frame, ignored)
+        else:
+            watched = [track for track in kept if track.number not in ignored]
+            resting = self._lookout.resting(frame.time, bool(watched))
+            if not resting and self._lookout.due(frame, [track.box for track in watched]):
+                self._search(frame, ignored)
         if self._tracks and self._rate.too_slow(frame.time):
             return [replace(track.sighting, problem=Problem.SLOW_CAMERA) for track in self._tracks]
         return [track.sighting for track in self._tracks]

@@ -39,3 +39,11 @@ def test_a_visitor_s_own_movement_is_no_reason_to_search_but_a_newcomer_is():
 
     assert searches(arrival, 3, [FaceBox(100 + 120j, 50)]) == [0]
     assert len(searches(arrival, 3, [FaceBox(250 + 120j, 50)])) == 2
+
+
+def test_the_lamp_s_flashes_are_no_reason_to_look_beside_a_visitor():
+    def flashing(time):
+        return cv2.convertScaleAbs(STREET, alpha=1.15 if time > 1 else 1)
+
+    assert searches(flashing, 3, [FaceBox(100 + 120j, 50)]) == [0]
+    assert len(searches(flashing, 1.5)) == 2  # a light that comes on may show someone

@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from device.vision import motion
 from device.vision.phase import Phase, Problem
 from device.vision.pose import Pose
 from device.vision.sighting import FACE_SHAPE, MOUTH_SHAPE, Sighting
@@ -152,3 +153,37 @@ def test_trouble_in_mid_word_voids_the_attempt_and_a_moment_of_it_does_not():
     spoilt = play([("rest", 1), ("talk", 0.4), ("dark talk", 1), ("rest", 2)])
     assert (offers(spoilt), endings(spoilt)) == ([], [Problem.TOO_DARK])
     assert endings(play([("rest", 1), ("talk", 1), ("dark talk", 0.3), ("rest", 2)])) == [None]
+
+
+class Eager(Spotter):
+    """Measures every frame as it comes."""
+
+    def _follow(self, interval):
+        self._unmeasured.append(interval)
+        self._catch_up()
+        return super()._follow(interval)
+
+
+@settings(derandomize=True, deadline=None, max_examples=40)
+@given(
+    st.lists(
+        st.tuples(st.sampled_from(["rest", "talk", "talk", "flex", "gone"]), st.floats(0.04, 1.4)),
+        max_size=7,
+    ),
+    st.sampled_from([15, 25, 60]),
+)
+def test_frames_left_unmeasured_change_nothing(script, fps):
+    def heard(spotter):
+        spots = (spot for _, spot in play([("rest", 0.6), *script, ("gone", 0.1)], fps, spotter))
+        return [
+            (s.phase, s.problem, s.ended, s.offer and (s.offer.start, s.offer.end)) for s in spots
+        ]
+
+    assert heard(Spotter()) == heard(Eager())
+
+
+def test_most_frames_of_speech_are_not_measured(monkeypatch):
+    measured, measure = [], motion.lip_motion
+    monkeypatch.setattr(motion, "lip_motion", lambda *pair: measured.append(1) or measure(*pair))
+    play([("rest", 0.6), ("talk", 4)])
+    assert len(measured) < 25 * (0.6 + 4 / 3)
