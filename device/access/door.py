@@ -71,7 +71,7 @@ class Door:
 
     @property
     def unlocked_until(self) -> float | None:
-        return max(self._deadlines.values(), default=None)
+        return max(self._deadlines.values()) if self._deadlines else None
 
     def passable(self, now: float) -> bool:
         """Whether anyone could walk in just now."""

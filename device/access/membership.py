@@ -1,9 +1,10 @@
 """A roster as the policy consults it: by user, by card, and by the minute."""
 
 from dataclasses import replace
-from datetime import date, datetime
+from datetime import date
 
 from device.access.credentials import Card
+from device.access.instant import Instant
 from device.access.roster import DoorMode, Member, Roster, zone_named
 
 
@@ -26,7 +27,7 @@ class Membership:
             for card in member.credentials.cards:
                 self._holders.setdefault(card, set()).add(member.id)
             self._revoked |= dict.fromkeys(member.credentials.revoked, member.id)
-        self._minute: datetime | None = None
+        self._minute: float | None = None
         self._rules_then = roster.door.mode_at(None), False
 
     def holder(self, card: Card) -> Member | None:
@@ -39,11 +40,11 @@ class Membership:
     def former_holder(self, card: Card) -> str | None:
         return next((self._revoked[form] for form in _forms(card) if form in self._revoked), None)
 
-    def mode(self, local: datetime | None) -> DoorMode:
-        return self._rules_at(local)[0]
+    def mode(self, now: Instant) -> DoorMode:
+        return self._rules_at(now)[0]
 
-    def in_open_hours(self, local: datetime | None) -> bool:
-        return self._rules_at(local)[1]
+    def in_open_hours(self, now: Instant) -> bool:
+        return self._rules_at(now)[1]
 
     def lapsed(self, member: Member, today: date, last_used: date | None) -> bool:
         """Whether the profile has gone unused for longer than the site keeps one."""
@@ -52,13 +53,13 @@ class Membership:
             return False
         return last_used is None or (today - last_used).days > days
 
-    def _rules_at(self, local: datetime | None) -> tuple[DoorMode, bool]:
+    def _rules_at(self, now: Instant) -> tuple[DoorMode, bool]:
         """Asked on every tick, and worked out once a minute."""
-        minute = local and local.replace(second=0, microsecond=0)
+        minute = now.unix and now.unix // 60
         if minute != self._minute:
-            door, calendar = self.roster.door, self.roster.calendar
-            is_open = bool(minute and door.open_hours and door.open_hours.admits(minute, calendar))
-            self._minute, self._rules_then = minute, (door.mode_at(minute, calendar), is_open)
+            door, calendar, local = self.roster.door, self.roster.calendar, now.local
+            is_open = bool(local and door.open_hours and door.open_hours.admits(local, calendar))
+            self._minute, self._rules_then = minute, (door.mode_at(local, calendar), is_open)
         return self._rules_then
 
 

@@ -86,7 +86,7 @@ class Policy:
 
     def tick(self, now: Instant, inputs: Inputs) -> None:
         has_open_hours = self.membership.roster.door.open_hours is not None
-        self._holds.renew(now, self.membership.in_open_hours(now.local), has_open_hours)
+        self._holds.renew(now, self.membership.in_open_hours(now), has_open_hours)
         self.door.sense(now.monotonic, inputs)
         self._log.catch_up(now.monotonic)
         if self.phase is Phase.EMPTY:
@@ -211,7 +211,7 @@ class Policy:
         """Why no face may make an attempt just now."""
         if self.named(now):
             return None
-        if self.membership.mode(now.local) is DoorMode.CARD_AND_LIPS:
+        if self.membership.mode(now) is DoorMode.CARD_AND_LIPS:
             return NO_CARD
         return WAITING_FOR_FACES if self._lockout.face_wait(now.monotonic) else None
 
@@ -241,7 +241,7 @@ class Policy:
             held_open=self._holds.cause,
             hold_until=self._holds.until,
             lockdown=self._lockdown,
-            mode=self.membership.mode(now.local),
+            mode=self.membership.mode(now),
             alarm=door.alarm and door.alarm.value,
             inputs=door.inputs,
             faults=dict(door.faults),
@@ -305,7 +305,7 @@ class Policy:
         self.door.admit(now.monotonic, member.id, member.rules.unlock_seconds)
         if now.local and self.membership.roster.retention.profile_days:
             self._last_used[member.id] = now.local.date()
-        if self.door.owns_lock and self.membership.in_open_hours(now.local):
+        if self.door.owns_lock and self.membership.in_open_hours(now):
             self._holds.begin_open_hours(now, member.id)
 
     def _fail(

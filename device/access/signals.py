@@ -1,5 +1,6 @@
 """What the light and the buzzer tell a person, as rhythms that either can carry alone."""
 
+import functools
 from enum import Enum
 
 BEAT = 1 / 6  # seconds, so nothing flashes more than three times a second
@@ -33,8 +34,12 @@ class Signal(Enum):
 
     def levels(self, elapsed: float) -> tuple[bool, bool]:
         """Whether the light and the buzzer are on, this many seconds into the signal."""
-        beat = int(elapsed / BEAT)
-        return _on(self.light, beat), _on(self.sound, beat)
+        return _levels(self.light, self.sound, int(elapsed / BEAT))
+
+
+@functools.lru_cache(maxsize=1)  # asked on every tick, and the same for a whole beat
+def _levels(light: str, sound: str, beat: int) -> tuple[bool, bool]:
+    return _on(light, beat), _on(sound, beat)
 
 
 def _on(rhythm: str, beat: int) -> bool:

@@ -67,8 +67,13 @@ class Reader:
             self._mode = mode
             self._attempts.clear()
             self._attention.restart()
+            if mode is Mode.REST:
+                self._tracker.reset()
+                self._attention.finish()
         elif mode is Mode.WAIT and self._can_skip(frame.time):
             return self._waiting
+        if mode is Mode.REST:
+            return Reading(Phase.EMPTY, lamp=self._light(frame, []))
         self._looked = self._time = frame.time
         heard = self._attention.update(frame, self._listening, patient=mode is not Mode.JUDGE)
         duty = self._light(frame, heard)
@@ -140,6 +145,8 @@ class Reader:
 
         If the door's rules then refuse it, its timing does not show that the password was right.
         """
+        if not self._attempts:
+            return reading
         self._attempts = [one for one in self._attempts if not (one.answered and one.ended)]
         attempt = next((one for one in self._attempts if not one.answered and one.settled()), None)
         if attempt is None:

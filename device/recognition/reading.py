@@ -16,6 +16,8 @@ class Mode(Enum):
     JUDGE = auto()
     WAIT = auto()
     """Follow faces, but start no attempt."""
+    REST = auto()
+    """Look at nobody: the door is unlocked, and whoever comes may walk in."""
     RECORD = auto()
     """Give takes for enrolment, and never a verdict."""
 

@@ -179,6 +179,11 @@ class Controller:
             return self._busy(self._clock.monotonic())
 
     @property
+    def unlocked(self) -> bool:
+        with self._mutex:
+            return self._policy.door.unlocked_until is not None
+
+    @property
     def obstacle(self) -> str | None:
         """Why no face may make an attempt just now, even when the door is not busy."""
         with self._mutex:

@@ -57,10 +57,10 @@ class FrameLoop:
         """Whether the frame was dealt with."""
         assert self.reader
         controller, began = self._controller, self._clock.monotonic()
-        self.frame = frame if controller.recording else None
-        mode = Mode.JUDGE if controller.listening else Mode.WAIT
+        mode = self._mode()
+        self.frame = frame if mode is Mode.RECORD else None
         try:
-            reading = self.reader.step(frame, Mode.RECORD if controller.recording else mode)
+            reading = self.reader.step(frame, mode)
         except Exception as error:
             if self._failed_at is None:
                 _logger.exception("the reader failed")
@@ -120,6 +120,13 @@ class FrameLoop:
         future: Future[T] = Future()
         self._jobs.put((job, future))
         return future
+
+    def _mode(self) -> Mode:
+        if self._controller.recording:
+            return Mode.RECORD
+        if self._controller.listening:
+            return Mode.JUDGE
+        return Mode.REST if self._controller.unlocked else Mode.WAIT
 
     def _run_job(self, frames: Iterator[Frame], task: Task) -> None:
         def watched() -> Iterator[Frame]:

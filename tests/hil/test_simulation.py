@@ -44,6 +44,15 @@ def test_each_unlock_is_a_grant_and_is_followed_by_a_lock(roster, clips, models)
     assert times == pytest.approx((0, first, first + 5, second, second + 5), abs=0.021)
 
 
+def test_nobody_is_looked_at_while_the_door_is_unlocked(roster, models):
+    door, seen = Simulation(roster, models), []
+    for frame in door.camera.visitor(perform(OWNER, PASSWORD, 9)):
+        unlocked = door.controller.unlocked
+        door.show(frame)
+        seen.append((unlocked, door.loop.reading.sighting is not None))
+    assert set(seen) == {(False, True), (True, False)}
+
+
 def test_a_screen_is_denied_unless_the_door_has_no_lamp(roster, clips, models):
     def relay(config):
         film = [("film", read_clip(clips.right))]

@@ -127,13 +127,22 @@ def test_flicker_is_not_speech(models, strength):
     assert len({reading.lamp for reading in readings}) > 2
 
 
-@pytest.mark.parametrize(("mode", "takes"), [(Mode.WAIT, 0), (Mode.RECORD, 1)])
+@pytest.mark.parametrize(("mode", "takes"), [(Mode.WAIT, 0), (Mode.REST, 0), (Mode.RECORD, 1)])
 def test_only_judging_flashes_or_gives_verdicts(models, mode, takes):
     readings = play(models, Answers(RIGHT), light=LightModel(5), mode=lambda time: mode)
     del readings[max(readings)]  # the empty scene is dark, and gets the glow
     assert not verdicts(readings)
     assert {reading.lamp for reading in readings.values()} == {0}
     assert sum(reading.take is not None for reading in readings.values()) == takes
+
+
+def test_a_rest_sees_nobody_and_the_next_attempt_is_heard(models):
+    readings = play(
+        models, Answers(RIGHT), mode=lambda time: Mode.REST if 0.1 < time < 1 else Mode.JUDGE
+    )
+    resting = [reading for time, reading in readings.items() if 0.1 < time < 1]
+    assert readings[0].sighting and set(resting) == {Reading(Phase.EMPTY)}
+    assert len(verdicts(readings)) == 1
 
 
 def test_a_take_does_not_become_an_attempt(models):
