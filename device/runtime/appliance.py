@@ -24,11 +24,13 @@ from device.runtime.backends import open_camera, pin_factory, wiegand_lines
 from device.runtime.controller import TICK
 from device.runtime.gallery import Gallery
 from device.runtime.guarded_relay import GuardedRelay
+from device.runtime.memory import release_freed_memory
 from device.runtime.prompts import Cue, speak
 from device.runtime.wiring import Wiring
 from device.storage.journal import Journal
 from device.storage.volatile import volatility
 from device.supervisor import Supervisor, Task
+from device.vision.phase import Phase
 
 SERVING = "serving"
 """The status that the installer waits for."""
@@ -156,6 +158,7 @@ class _Appliance:
 
     def _keep_house(self, task: Task) -> None:
         """The hardware clock is on an I²C bus, which can be slow."""
+        worked = True
         while not task.wait(1.0):
             if change := self._clock.refresh():
                 self._controller.note(Event(Kind.CLOCK, reason=change))
@@ -163,6 +166,12 @@ class _Appliance:
                 self._roster_delivered = False
                 with suppress(OSError):
                     self._config.paths.roster_delivered.touch()
+                worked = True
+            elif self._controller.phase is not Phase.EMPTY or self._controller.busy:
+                worked = True
+            elif worked:
+                worked = False
+                release_freed_memory()
 
     def _serve_link(self, task: Task) -> None:
         """The cable, the stick and the network, which need neither camera nor models."""
