@@ -29,12 +29,17 @@ class _Measured(NamedTuple):
 def without_fades(frames: Iterable[Frame]) -> Iterator[Frame]:
     """Drop blank frames at either end, and bring fading ones to the level of the rest."""
     measured = _trimmed(map(_measure, frames))
-    held = deque(_restored(list(itertools.islice(measured, _HELD))))
+    held = deque(itertools.islice(measured, _HELD))
+    held = deque(_restored(list(held), max((each.level for each in held), default=0)))
+    levels = deque((each.level for each in held), maxlen=_HELD)
     for each in measured:
         held.append(each)
-        if len(held) > _HELD:
+        levels.append(each.level)
+        # No fade reaches back past a frame at full brightness.
+        while len(held) > (1 if each.level >= _FULL * max(levels) else _HELD):
             yield held.popleft().frame
-    yield from (each.frame for each in reversed(_restored(list(reversed(held)))))
+    ending = _restored(list(reversed(held)), max(levels, default=0))
+    yield from (each.frame for each in reversed(ending))
 
 
 def _measure(frame: Frame) -> _Measured:
@@ -59,9 +64,8 @@ def _trimmed(measured: Iterable[_Measured]) -> Iterator[_Measured]:
         yield blank
 
 
-def _restored(run: list[_Measured]) -> list[_Measured]:
-    """The run without a fade at its start."""
-    full = max((each.level for each in run), default=0)
+def _restored(run: list[_Measured], full: float) -> list[_Measured]:
+    """The run without a fade at its start, where `full` is the level of the scene."""
     if not run or run[0].level >= _FADED * full:
         return run
     fade = list(itertools.takewhile(lambda each: each.level < _FULL * full, run))

@@ -84,9 +84,7 @@ class LightModel:
         if self._screen:
             self._show_on_screen(light, shining)
         else:
-            lit = np.multiply(self._beam, shining, out=self._scratch)
-            lit += self._ambient()
-            light *= lit
+            light *= self._lit(shining, self._ambient())
         gain = self._gain * camera.auto_exposure(math.log(_meter(light) / unlit), interval)
 
         cv2.sqrt(light, light)
@@ -94,11 +92,16 @@ class LightModel:
         coded = camera.curve.take(self._places, mode="clip", out=self._scratch)
         grain = _grain(light.size)[self._rng.integers(light.size) :][: light.size]
         cv2.scaleAdd(grain.reshape(light.shape), camera.noise, coded, coded)
-        # Kept in bytes, about a middle grey, since OpenCV is slow on mixed types.
-        change = cv2.addWeighted(cv2.convertScaleAbs(coded), 1, green, -self._chroma, 128)
-        change = cv2.cvtColor(change, cv2.COLOR_GRAY2BGR)
-        image = cv2.addWeighted(frame.image, self._chroma, change, 1, -128, dst=change)
-        return Frame(frame.time, image, camera.tone)
+        image = frame.image
+        if self._chroma != 1:
+            image = cv2.convertScaleAbs(image, alpha=self._chroma)
+            green = cv2.extractChannel(image, 1)
+        return Frame(frame.time, _with_green(image, green, cv2.convertScaleAbs(coded)), camera.tone)
+
+    def _lit(self, lamp: np.ndarray, ambient: np.ndarray) -> np.ndarray:
+        """(rows, columns) light, from each row's (rows, 1) shares of the beam and of the rest."""
+        down, across = self._beam
+        return np.matmul(np.hstack([lamp * down, ambient]), across, out=self._scratch)
 
     def _ambient(self) -> np.ndarray:
         """(rows, 1): mains light flickers twice in each cycle, and each row sees its own moment."""
@@ -108,7 +111,9 @@ class LightModel:
 
     def _show_on_screen(self, light: np.ndarray, shining: np.ndarray) -> None:
         if self._earlier:
-            light *= 1 + self._earlier_strength * self._earlier.level(self._elapsed) * self._beam
+            steady = np.ones_like(shining)
+            level = self._earlier_strength * self._earlier.level(self._elapsed)
+            light *= self._lit(level * steady, steady)
         light += np.multiply(self._glare, shining, out=self._scratch)
 
     def _set_scene(self, shape: tuple[int, ...]) -> None:
@@ -126,14 +131,24 @@ class LightModel:
         glare += rng.uniform(*_HOT_SPOT) * spot(0.6, rng.uniform(0.08, 0.5))
         # A dark face may be a dark picture on the screen, which leaves the glare as it was.
         glare *= self._face * max(1 / self._gain, 1) ** rng.random()
-        self._beam, self._glare = (
-            cv2.resize(field.astype(np.float32), shape[::-1])
-            for field in (spot(0.2, rng.uniform(0.7, 1.5)), glare)
+        self._glare = cv2.resize(glare.astype(np.float32), shape[::-1])
+        width, aims = rng.uniform(0.7, 1.5), rng.uniform(-0.2, 0.2, 2)
+        columns, rows = (
+            np.exp(-((np.linspace(-1, 1, count) - aim) ** 2) / (2 * width**2), dtype=np.float32)
+            for count, aim in zip(shape[::-1], aims, strict=True)
         )
+        self._beam = rows[:, None], np.stack([columns, np.ones_like(columns)])
         self._rows = np.linspace(0, 1, shape[0])
         # Fresh memory for each frame would cost as much as the arithmetic.
         self._light, self._scratch = np.empty((2, *shape), np.float32)
-        self._places = np.empty(shape, np.intp)
+        self._places = np.empty(shape, np.int32)
+
+
+def _with_green(image: np.ndarray, old: np.ndarray, new: np.ndarray) -> np.ndarray:
+    """Every channel moved as green is. Bytes stop at 0, so gains and losses are kept apart."""
+    gained = cv2.cvtColor(cv2.subtract(new, old), cv2.COLOR_GRAY2BGR)
+    lost = cv2.cvtColor(cv2.subtract(old, new), cv2.COLOR_GRAY2BGR)
+    return cv2.subtract(cv2.add(image, gained, gained), lost, gained)
 
 
 @lru_cache(maxsize=2)
@@ -142,4 +157,4 @@ def _grain(pixels: int) -> np.ndarray:
 
 
 def _meter(light: np.ndarray) -> float:
-    return float(light[_SPARSE].mean()) + 1e-4
+    return cv2.mean(light[_SPARSE])[0] + 1e-4

@@ -42,3 +42,15 @@ def test_something_is_always_left_and_in_order(gains):
     numbers = [number for number, _ in played(gains)]
     assert numbers
     assert numbers == sorted(set(numbers))
+
+
+def test_steady_frames_are_not_held_back():
+    taken = []
+
+    def frames():
+        for number in range(100):
+            taken.append(number)
+            yield Frame(number, np.tile(np.arange(60, 180, 3, np.uint8)[:, None], (30, 1, 3)))
+
+    delays = [taken[-1] - frame.time for frame in without_fades(frames())]
+    assert max(delays[32:]) == 1
