@@ -11,8 +11,10 @@ import sys
 import tempfile
 import urllib.request
 import zipfile
+from collections.abc import Callable
 from pathlib import Path
 
+from device.vision.face_network import FaceNetwork, load_face_network
 from device.vision.model_files import (
     FACE_NETWORK,
     SHA256,
@@ -99,6 +101,16 @@ def ensure_face_network(folder: Path | None = None, source: Path | None = None) 
             raise ModelError(
                 f"cannot fetch the face network ({error}); download {DLIB_URL} into {folder}"
             ) from error
+
+
+def face_network(notify: Callable[[str], None]) -> FaceNetwork | None:
+    """Fetched if need be. Without it, a face is known by the mouth alone."""
+    try:
+        ensure_face_network()
+        return load_face_network(default_folder())
+    except ModelError as error:
+        notify(f"Going on without the face network: {error}.")
+        return None
 
 
 def _dlib_file(source: Path | None) -> bytes:

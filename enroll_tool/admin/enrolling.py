@@ -20,7 +20,7 @@ from device.matching.descriptor import Describer
 from device.vision.utterance import Utterance
 from enroll_tool.admin import admission, changes, people
 from enroll_tool.admin.changes import Change
-from enroll_tool.face_models import ensure_models
+from enroll_tool.face_models import ensure_models, face_network
 from enroll_tool.site import clip_folders, names, profiles, training
 from enroll_tool.site.errors import SiteError
 from enroll_tool.site.index import User
@@ -232,7 +232,7 @@ class Draft:
         stored = (takes | decoys | duress).keys() - (self.takes | self.decoys).keys()
         if old_takes and not self.takes.keys() & (takes | duress):
             raise EnrolmentError(_NOTHING_NEW)
-        network = training.face_network(self.site.notify)
+        network = face_network(self.site.notify)
         same = self._same_person(self._stored, utterances(self.takes), network)
         enrolment = enrol(
             utterances(takes),

@@ -26,7 +26,8 @@ from enroll_tool.admin.door_camera import DoorCamera
 from enroll_tool.admin.enrolling import AnotherPerson, Draft, Request
 from enroll_tool.admin.practice_door import WAITING, Answer, Picture, PracticeDoor
 from enroll_tool.admin.takes_recorder import Remark, TakesRecorder
-from enroll_tool.site import journal, training
+from enroll_tool.face_models import face_network
+from enroll_tool.site import journal
 from enroll_tool.site.index import User
 from enroll_tool.site.site import Site
 from enroll_tool.training.enrolment import EnrolmentError
@@ -170,7 +171,7 @@ class LiveEnrolment:
             self.stage = Stage.PAUSED
 
     def _load(self) -> Stage:
-        training.face_network(self._note)  # so that any fetching comes before the takes
+        face_network(self._note)  # so that any fetching comes before the takes
         self.door = None if self.camera else PracticeDoor()
         return Stage.PAUSED
 

@@ -22,7 +22,7 @@ COMMANDS = {
     "holidays": "Set the days on which weekly hours do not apply.",
     "cards": "Give out and revoke cards.",
     "doors": "Pair doors, and see who may use each.",
-    "push": "Bring doors up to date, by cable or stick.",
+    "push": "Bring doors up to date, by cable, stick or network.",
     "log": "Read and export the doors' audit logs.",
     "site": "Back up, restore and re-key the site.",
     "sign": "Write a one-page sign to print for a door.",
@@ -49,6 +49,7 @@ class Commands(click.Group):
 
     def invoke(self, ctx: click.Context) -> Any:
         os.environ.setdefault("OPENCV_LOG_LEVEL", "ERROR")  # or it warns of a missing webcam too
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # small matrices: the rest would spin
         try:
             return super().invoke(ctx)
         except BrokenPipeError:

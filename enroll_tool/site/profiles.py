@@ -64,7 +64,7 @@ def matcher(site: Site, users: Iterable[User] | None = None) -> "Matcher":
 def matcher_of_any(site: Site, users: Iterable[User]) -> "Matcher":
     from device.matching.matcher import Matcher
     from device.matching.profile import Profile
-    from enroll_tool.site.training import face_network
+    from enroll_tool.face_models import face_network
 
     found = _usable(site, users, Profile.from_bytes)
     needs_network = any(profile.face for profile in found.values())

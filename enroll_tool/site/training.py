@@ -1,11 +1,9 @@
 """Training a profile from stored takes."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 
-from device.vision.face_network import FaceNetwork, load_face_network
-from device.vision.model_files import ModelError, default_folder
 from device.vision.utterance import Utterance
-from enroll_tool.face_models import ensure_face_network
+from enroll_tool.face_models import face_network
 from enroll_tool.site.index import Training
 from enroll_tool.site.site import Site
 from enroll_tool.site.takes import MATERIAL_DOCUMENT, Material, Take
@@ -13,16 +11,6 @@ from enroll_tool.training.enrolment import Enrolment, enrol
 
 Takes = dict[str, Take]
 """By the label that the administrator knows them by."""
-
-
-def face_network(notify: Callable[[str], None]) -> FaceNetwork | None:
-    """Fetched if need be. Without it, a face is known by the mouth alone."""
-    try:
-        ensure_face_network()
-        return load_face_network(default_folder())
-    except ModelError as error:
-        notify(f"Going on without the face network: {error}.")
-        return None
 
 
 def material_of(site: Site, training: Training) -> Material:

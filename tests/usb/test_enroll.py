@@ -14,6 +14,7 @@ from device.link.errors import LinkError
 from device.vision.frame import Frame
 from device.vision.model_files import ModelError
 from device.vision.phase import Phase, Problem
+from enroll_tool import face_models
 from enroll_tool.admin import enrolling
 from enroll_tool.admin.enrolling import AnotherPerson, Draft, Request
 from enroll_tool.drawn_faces import PEOPLE, perform, photo, write_clip
@@ -261,7 +262,7 @@ def test_without_the_face_network_enrolment_says_so(laptop, ada, monkeypatch):
     def offline():
         raise ModelError("cannot fetch the face network")
 
-    monkeypatch.setattr(training, "ensure_face_network", offline)
+    monkeypatch.setattr(face_models, "ensure_face_network", offline)
     output = laptop("enroll", "ada", "--takes", ada)
     assert "cannot fetch the face network" in output
     assert "ada: known by the mouth alone (UMACE)" in output
