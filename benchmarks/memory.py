@@ -4,8 +4,10 @@ import json
 import shutil
 import subprocess
 import sys
+import time
 from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 from device.access.roster import Roster
 from device.link.envelope import Purpose, seal
@@ -13,8 +15,22 @@ from device.link.keys import PrivateKey
 from device.link.updates import UPDATE, Update, with_named_profiles
 from device.storage.trust import Store
 
+_SETTLE_SECONDS = 9  # for the door to relock, and to hand back what it has freed
 
-def megabytes_after_a_visit(roster: Roster, clip: Path, models: Path, folder: Path) -> list[float]:
+
+class Memory(NamedTuple):
+    """Megabytes."""
+
+    proportional: float
+    """Pages that processes share are divided among them."""
+    resident: float
+    peak: float
+
+    def __str__(self) -> str:
+        return "{:.0f} MB PSS, {:.0f} RSS, {:.0f} at its peak".format(*self)
+
+
+def memory_after_a_visit(roster: Roster, clip: Path, models: Path, folder: Path) -> list[Memory]:
     """Of the daemon, and then of each of its children, such as the relay's guard."""
     clips, state, config = folder / "clips", folder / "state", folder / "lipgate.toml"
     for place in clips, state, folder / "run":
@@ -38,9 +54,10 @@ def megabytes_after_a_visit(roster: Roster, clip: Path, models: Path, folder: Pa
             said = []
             for line in daemon.stderr:
                 if "played" in line:
+                    time.sleep(_SETTLE_SECONDS)
                     tasks = Path(f"/proc/{daemon.pid}/task").glob("*/children")
                     children = " ".join(task.read_text() for task in tasks).split()
-                    return [_megabytes(pid) for pid in (str(daemon.pid), *children)]
+                    return [_memory_of(pid) for pid in (str(daemon.pid), *children)]
                 said.append(line)
             raise RuntimeError(f"the daemon stopped:\n{''.join(said)}")
         finally:
@@ -57,6 +74,7 @@ def _provision(folder: Path, roster: Roster) -> None:
     )
 
 
-def _megabytes(pid: str) -> float:
-    """Proportional set size: pages that processes share are divided among them."""
-    return int(Path(f"/proc/{pid}/smaps_rollup").read_text().split("\nPss:")[1].split()[0]) / 1024
+def _memory_of(pid: str) -> Memory:
+    text = "".join(Path(f"/proc/{pid}/{name}").read_text() for name in ("smaps_rollup", "status"))
+    kilobytes = (text.split(f"\n{name}:")[1].split()[0] for name in ("Pss", "VmRSS", "VmHWM"))
+    return Memory(*(int(each) / 1024 for each in kilobytes))

@@ -22,11 +22,11 @@ import cv2
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from benchmarks.memory import megabytes_after_a_visit
+from benchmarks.memory import memory_after_a_visit
 from device.access.events import Kind
 from device.access.roster import Member, Roster
 from device.matching.descriptor import normalised
-from device.matching.ensemble import decode, paced, soften
+from device.matching.ensemble import decode_frames, frames_for
 from device.matching.matcher import Matcher
 from device.matching.probe import Probe
 from device.matching.profile import Profile
@@ -47,6 +47,7 @@ from enroll_tool.training.enrolment import enrol
 
 USUAL, LARGE = 100, 1_000  # users
 VGA = 640, 480
+VISITS = 4  # to a round, since the light of some doorsteps costs more
 DECOYS = "my wifi is off", "see you", "good day", "what now", "all ok"
 
 
@@ -106,21 +107,29 @@ def visits(bench: Bench) -> None:
     events = []
     door = bench.door(events.append)
     camera = MockCamera(door.loop.ready, door.pins)
-    rounds, camera_rounds = [], []
-    for clip in bench.clips():
-        frames, images, costs = list(resized(clip, VGA)), [], []
-        began = time.process_time()
-        for frame in camera.visitor(frames):
-            images.append(frame.image)
-            costs.append(cpu_each(door.show, [frame]))
-        ours = np.mean(costs)
-        camera_rounds.append(((time.process_time() - began) / len(costs) - ours, ours))
-        rounds.append((ours, bench.peers.time("face_mesh", images=images)))
-        for _ in range(60):  # a minute, for the door to relock and any wait to pass
-            door.show(camera.nobody(1))
-    say(f"a frame of a visit, {USUAL} users", rounds, "FaceMesh")
-    say("the mock camera's work on that frame", camera_rounds, "the door's")
-    print(f"  {sum(event.kind is Kind.GRANT for event in events)} of {len(rounds)} visits granted")
+    whole, locked, mock = [], [], []
+    clips = cycle(sorted((bench.folder / "tests").iterdir()))
+    for _ in range(bench.rounds + 1):
+        costs, unlocked, peer, filming = [], [], 0.0, 0.0
+        for clip in islice(clips, VISITS):
+            frames, images = list(resized(clip, VGA)), []
+            filming -= time.process_time()
+            for frame in camera.visitor(frames):
+                images.append(frame.image)
+                unlocked.append(door.controller.unlocked)
+                costs.append(cpu_each(door.show, [frame]))
+            filming += time.process_time()
+            peer += len(images) * bench.peers.time("face_mesh", images=images)
+            for _ in range(60):  # a minute, for the door to relock and any wait to pass
+                door.show(camera.nobody(1))
+        whole.append((np.mean(costs), peer / len(costs)))
+        locked.append((np.mean(costs, where=np.logical_not(unlocked)), peer / len(costs)))
+        mock.append((filming / len(costs) - np.mean(costs), np.mean(costs)))
+    say(f"a frame of a visit, {USUAL} users", whole, "FaceMesh")
+    say("the same, only until the door unlocks", locked, "FaceMesh")
+    say("the mock camera's work on a frame", mock, "the door's")
+    grants = sum(event.kind is Kind.GRANT for event in events)
+    print(f"  {grants} of {VISITS * len(whole)} visits granted")
 
 
 def idle(bench: Bench) -> None:
@@ -163,9 +172,8 @@ def verdicts(bench: Bench) -> None:
 
 def time_ensemble(bench: Bench, utterance: Utterance) -> tuple[float, float]:
     ensemble = bench.profile.password.ensemble
-    features = Probe(utterance).speech().features
-    frames = soften(paced(features @ ensemble.projection.values.T, int(ensemble.bounds[-1])))
-    ours = cpu_each(lambda _: decode(ensemble, features), range(50))
+    frames = frames_for(ensemble, Probe(utterance).speech().features)
+    ours = cpu_each(lambda _: decode_frames(ensemble, frames, len(frames)), range(50))
     arrays = {"means": ensemble.means.values, "frames": frames, "bounds": ensemble.bounds}
     return ours, bench.peers.time("hmmlearn", **arrays)
 
@@ -194,10 +202,8 @@ def memory(bench: Bench) -> None:
     clip = write_clip(bench.folder / "vga.mp4", resized(next(bench.clips()), VGA))
     for size in USUAL, LARGE:
         roster = roster_of(crowd(bench.profile, size))
-        daemon, *rest = megabytes_after_a_visit(
-            roster, clip, bench.models, bench.folder / str(size)
-        )
-        print(f"memory, {size:,} users: {daemon:.0f} MB, and {sum(rest):.0f} MB in the guard")
+        daemon, *rest = memory_after_a_visit(roster, clip, bench.models, bench.folder / str(size))
+        print(f"memory, {size:,} users: the daemon {daemon}; the guard {' '.join(map(str, rest))}")
 
 
 def commands(bench: Bench) -> None:
@@ -294,7 +300,6 @@ def roster_of(profiles: dict[str, Profile]) -> Roster:
 def main(python: str, corpus: Path | None, parts: Sequence[str], rounds: int) -> None:
     models = ensure_models()
     ensure_face_network()
-    cv2.setNumThreads(1)
     command = [python, Path(__file__).with_name("peers.py")]
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
     with (
