@@ -17,7 +17,7 @@ from benchmarks.password_edits import edits
 from benchmarks.spoken_accounts import SpokenAccount, spoken_accounts
 from device.matching.ensemble import decode
 from device.matching.evidence import Evidence, evidence
-from device.matching.flaws import NO_DECOYS_SURCHARGE, Flaw, log_odds
+from device.matching.flaws import Flaw, log_odds
 from enroll_tool.admin.evaluation import open_footage
 from enroll_tool.evaluation.cache import DEFAULT_FOLDER
 from enroll_tool.evaluation.protocol import Case
@@ -117,8 +117,9 @@ def left_out_margins(trials: Trials) -> np.ndarray:
     for corpus in set(trials.corpus):
         own = trials.corpus == corpus
         constants = fit(trials, ~own)
-        margins[own] = log_odds(trials.evidence[own], constants[:-1], constants[-1])
-    return margins - np.outer(trials.enrolment == "no decoys", NO_DECOYS_SURCHARGE)
+        has_decoys = trials.enrolment[own] != "no decoys"
+        margins[own] = log_odds(trials.evidence[own], constants[:-1], constants[-1], has_decoys)
+    return margins
 
 
 def report(trials: Trials, passed: np.ndarray) -> None:

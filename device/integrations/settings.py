@@ -96,7 +96,10 @@ class OsdpSettings:
 
 def _require(module: str, extra: str) -> None:
     if not find_spec(module):
-        raise ConfigError(f"[{extra}] needs a library: in the checkout, pip install '.[{extra}]'")
+        raise ConfigError(
+            f"[{extra}] needs a library: run the installer again, or off a door, "
+            f"pip install '.[{extra}]' in the checkout"
+        )
 
 
 def _read_secret(path: Path) -> str:

@@ -43,18 +43,20 @@ LONG_ALLOWANCE = np.array([0, 0.6, 0, 0])
 NO_DECOYS_SURCHARGE = np.array([1.2, 0.7, 0, 0])
 
 
-def log_odds(evidence: np.ndarray, slopes: np.ndarray, biases: np.ndarray) -> np.ndarray:
-    """(..., flaws) margins for (..., measures) rows of Evidence."""
+def log_odds(
+    evidence: np.ndarray, slopes: np.ndarray, biases: np.ndarray, has_decoys: np.ndarray | bool
+) -> np.ndarray:
+    """(..., flaws) margins for (..., measures) rows of Evidence, and (...,) `has_decoys`."""
     length = np.interp(np.exp(evidence[..., -1:]), LONG_STATES, (0, 1))
-    return evidence @ slopes + biases + length * LONG_ALLOWANCE
+    surcharge = np.multiply.outer(np.logical_not(has_decoys), NO_DECOYS_SURCHARGE)
+    return evidence @ slopes + biases + length * LONG_ALLOWANCE - surcharge
 
 
 def margins(evidence: Evidence, has_decoys: bool = True) -> dict[Flaw, float]:
     """The log odds against each flaw, less the least that is accepted. All must reach 0."""
     if not np.isfinite(evidence).all():
         return dict.fromkeys(Flaw, -np.inf)
-    odds = log_odds(np.array(evidence), _SLOPES, np.array(WEIGHTS["bias"]))
-    odds -= NO_DECOYS_SURCHARGE * (not has_decoys)
+    odds = log_odds(np.array(evidence), _SLOPES, np.array(WEIGHTS["bias"]), has_decoys)
     return dict(zip(Flaw, odds.tolist(), strict=True))
 
 

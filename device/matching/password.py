@@ -9,7 +9,7 @@ from device.matching import flaws
 from device.matching.ensemble import NEIGHBOURS, REORDERINGS, Decoding, Ensemble, decode
 from device.matching.evidence import HABITS, Reference, evidence
 from device.matching.features import FEATURES, describe, timed_features
-from device.matching.quantize import Quantized
+from device.matching.quantize import Layout, Quantized, is_laid_out
 
 # Raise the version with any change to patches, features or decoding: a model is tied to all three.
 PASSWORD = ArrayDocument("password model", version=2)
@@ -71,8 +71,7 @@ class PasswordModel:
             "takes": np.array([reference.takes], np.int32),
         }
         for name in _QUANTIZED:
-            matrix = getattr(ensemble, name)
-            stored |= {name: matrix.codes, f"{name}.scales": matrix.scales}
+            stored |= getattr(ensemble, name).to_arrays(name)
         return PASSWORD.dump(stored)
 
     @classmethod
@@ -80,9 +79,7 @@ class PasswordModel:
         stored = PASSWORD.load(data)
         if not _is_sound(stored):
             raise PASSWORD.damaged()
-        projection, background, means = (
-            Quantized(stored[name], stored[f"{name}.scales"]) for name in _QUANTIZED
-        )
+        projection, background, means = (Quantized.from_arrays(stored, name) for name in _QUANTIZED)
         subspaces = stored["subspaces"].astype(bool)
         scores, similarities, leads = stored["scores"], stored["similarities"], stored["leads"]
         return cls(
@@ -97,7 +94,7 @@ def _is_sound(stored: Arrays) -> bool:
         subunits, frames = stored["bounds"].shape[0] - 1, stored["background"].shape[0]
     except (KeyError, ValueError, IndexError):
         return False
-    layout: dict[str, tuple[type, tuple[int, ...]]] = {
+    others: Layout = {
         "subspaces": (np.uint8, (learners, subunits, axes)),
         "votes": (np.float32, (learners, subunits)),
         "bounds": (np.int32, (subunits + 1,)),
@@ -108,9 +105,7 @@ def _is_sound(stored: Arrays) -> bool:
         "takes": (np.int32, (1,)),
     }
     shapes = (axes, FEATURES), (frames, axes), (learners, states, axes)
-    for name, shape in zip(_QUANTIZED, shapes, strict=True):
-        layout |= {name: (np.int8, shape), f"{name}.scales": (np.float32, (*shape[:-1], 1))}
-    if {name: (array.dtype.type, array.shape) for name, array in stored.items()} != layout:
+    if not is_laid_out(stored, dict(zip(_QUANTIZED, shapes, strict=True)), others):
         return False
     bounds = stored["bounds"].tolist()
     return (

@@ -4,6 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from device.formats.arrays import Arrays
+
+Layout = dict[str, tuple[type, tuple[int, ...]]]
+"""The type and shape of each stored array."""
+
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Quantized:
@@ -17,6 +22,13 @@ class Quantized:
         scales = (abs(values).max(axis=-1, keepdims=True) / 127 + 1e-20).astype(np.float32)
         return cls(np.round(values / scales).astype(np.int8), scales)
 
+    @classmethod
+    def from_arrays(cls, stored: Arrays, name: str) -> "Quantized":
+        return cls(stored[name], stored[f"{name}.scales"])
+
+    def to_arrays(self, name: str) -> Arrays:
+        return {name: self.codes, f"{name}.scales": self.scales}
+
     @property
     def values(self) -> np.ndarray:
         return self.codes * self.scales
@@ -26,3 +38,11 @@ class Quantized:
         products = vectors @ self.codes.reshape(-1, vectors.shape[1]).astype(np.float32).T
         products *= self.scales.ravel()
         return products.reshape(len(vectors), *self.codes.shape[:-1])
+
+
+def is_laid_out(stored: Arrays, matrices: dict[str, tuple[int, ...]], others: Layout) -> bool:
+    """Whether it holds quantized matrices of these shapes, these other arrays, and no more."""
+    layout = dict(others)
+    for name, shape in matrices.items():
+        layout |= {name: (np.int8, shape), f"{name}.scales": (np.float32, (*shape[:-1], 1))}
+    return {name: (array.dtype.type, array.shape) for name, array in stored.items()} == layout

@@ -10,7 +10,7 @@ import numpy as np
 from device.formats.arrays import ArrayDocument, Arrays
 from device.matching import descriptor
 from device.matching.patches import PATCH_SHAPE
-from device.matching.quantize import Quantized
+from device.matching.quantize import Quantized, is_laid_out
 
 MAX_LOOKS = 4
 # Raise the version with any change to the network, the descriptor or the textures.
@@ -64,7 +64,7 @@ class FaceTemplate:
 def pack_matrices(document: ArrayDocument, matrices: dict[str, Quantized]) -> bytes:
     stored: Arrays = {}
     for name, matrix in matrices.items():
-        stored |= {name: matrix.codes, f"{name}.scales": matrix.scales}
+        stored |= matrix.to_arrays(name)
     return document.dump(stored)
 
 
@@ -72,12 +72,9 @@ def checked_matrices(
     document: ArrayDocument, stored: Arrays, shapes: dict[str, tuple[int, ...]]
 ) -> dict[str, Quantized]:
     """The quantized matrices of a loaded document, which must have just these names and shapes."""
-    layout: dict[str, tuple[type, tuple[int, ...]]] = {}
-    for name, shape in shapes.items():
-        layout |= {name: (np.int8, shape), f"{name}.scales": (np.float32, (*shape[:-1], 1))}
-    if {name: (array.dtype.type, array.shape) for name, array in stored.items()} != layout:
+    if not is_laid_out(stored, shapes, {}):
         raise document.damaged()
-    matrices = {name: Quantized(stored[name], stored[f"{name}.scales"]) for name in shapes}
+    matrices = {name: Quantized.from_arrays(stored, name) for name in shapes}
     # Every row is at most of unit length. A larger scale would make any face seem alike.
     if not all(((each.scales > 0) & (each.scales < 0.01)).all() for each in matrices.values()):
         raise document.damaged()

@@ -36,9 +36,10 @@ if TYPE_CHECKING:
 @yes_option
 @site_option
 def import_sheet(file: Path, dates: "DateOrder | None", yes: bool, folder: Path) -> None:
-    """Add and change people from a CSV FILE with the columns name, groups, from, until and card.
+    """Add and change people from a CSV FILE.
 
-    It shows what would change, and then applies all of it or none.
+    Its columns are name and, if you wish, groups, from, until, "door cards" and card. It shows what
+    would change, and then applies all of it or none.
     """
     from enroll_tool.admin import importing
 
