@@ -10,7 +10,9 @@ from device.vision.sighting import FACE_SHAPE, MOUTH_SHAPE, Sighting
 
 
 class MouthTracker:
-    def faces(self, frame: Frame, ignored: Container[int] = ()) -> list[Sighting]:
+    def faces(
+        self, frame: Frame, ignored: Container[int] = (), pictured: Container[int] = ()
+    ) -> list[Sighting]:
         grey = cv2.cvtColor(frame.image, cv2.COLOR_BGR2GRAY)
         mouth = cv2.resize(grey, MOUTH_SHAPE[::-1], interpolation=cv2.INTER_AREA)
         face = cv2.resize(grey, FACE_SHAPE[::-1], interpolation=cv2.INTER_AREA)

@@ -12,7 +12,6 @@ import numpy as np
 from device.matching import descriptor
 from device.matching.identity import Likeness, design_filter
 from device.matching.overlay import Overlay
-from device.matching.patches import warp
 from device.matching.probe import Probe, View
 from device.matching.profile import Profile
 from device.matching.reductions import average
@@ -136,7 +135,7 @@ class FaceGate:
         known = [profile.face, *([overlay.template] if overlay else [])]
         if max(self._nearest(template)[1] for template in known) >= KNOWN_LOOK:
             return None
-        mouth = design_filter([warp(match.view.mouth_patches, match.likeness.registration)])
+        mouth = design_filter([match.view.registered(match.likeness.registration)])
         look = Look(self.descriptor, mouth, design_filter([match.view.eye_patches]))
         return Overlay(profile.face.digest, FaceTemplate.of([look]))
 

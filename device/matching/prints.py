@@ -55,8 +55,9 @@ def _following(faces: np.ndarray) -> list[float]:
     if len(faces) < 3:
         return [0.0] * (1 + len(_JAW_SIDES))
     # Frames lie side by side in one picture. No region is near enough to its edge to be mixed.
-    wide = np.hstack(tuple(faces)).astype(np.float32)
-    level = cv2.GaussianBlur(wide, (5, 5), 0.8).reshape(faces.shape[1], len(faces), -1)
+    level = np.ascontiguousarray(faces.swapaxes(0, 1), np.float32)
+    wide = level.reshape(len(level), -1)
+    cv2.GaussianBlur(wide, (5, 5), 0.8, wide)
     exposures = level[10:70:4, :, 12:60].mean(axis=(0, 2))[:, None] + 1
 
     def speed(region: tuple[slice, slice]) -> np.ndarray:
@@ -82,17 +83,20 @@ def _sharpness(level: np.ndarray) -> np.ndarray:
 def _straightest(sharpness: np.ndarray, most_rise: int, stride: int) -> float:
     """The greatest mean along a straight line from side to side."""
     rows, columns = sharpness.shape
-    means = []
+    sheared, sums = np.empty_like(sharpness), []
+    shear, ones = np.eye(2, 3), np.ones(columns, np.float32)
     for rise in range(-most_rise, most_rise + 1, stride):
-        shear = np.array([[1, 0, 0], [rise / columns, 1, -rise / 2]])
-        means.append(cv2.warpAffine(sharpness, shear, (columns, rows)).sum(axis=1).max() / columns)
-    return float(max(means))
+        shear[1, 0], shear[1, 2] = rise / columns, -rise / 2
+        sums.append(cv2.warpAffine(sharpness, shear, (columns, rows), sheared).dot(ones))
+    return float(np.max(sums)) / columns
 
 
 def _most_winding(sharpness: np.ndarray) -> float:
     """The greatest mean along any path from side to side, less the cost of its bends."""
     totals = np.pad(np.zeros(len(sharpness), np.float32), 1, constant_values=-np.inf)
-    for column in sharpness.T:
-        bent = np.maximum(totals[2:], totals[:-2]) - _BEND_COST
-        totals[1:-1] = column + np.maximum(totals[1:-1], bent)
+    below, level, above = totals[2:], totals[1:-1], totals[:-2]
+    bent, cost = np.full((2, len(level)), _BEND_COST, np.float32)
+    for column in cv2.transpose(sharpness):
+        np.subtract(np.maximum(below, above, out=bent), cost, bent)
+        np.add(np.maximum(level, bent, out=bent), column, level)
     return float(totals.max()) / sharpness.shape[1]

@@ -22,6 +22,7 @@ class View:
     def __init__(self, mouths: np.ndarray, eyes: np.ndarray) -> None:
         """Each is (frames, *PATCH_SHAPE)."""
         self.mouth_patches, self.eye_patches = mouths, eyes
+        self._registered: dict[bytes, np.ndarray] = {}
         self._speech: dict[bytes, Speech] = {}
 
     @cached_property
@@ -32,11 +33,17 @@ class View:
     def eyes(self) -> Texture:
         return Texture(self.eye_patches)
 
+    def registered(self, registration: np.ndarray) -> np.ndarray:
+        """The mouth's patches, once the (2, 3) registration has moved them."""
+        key = registration.tobytes()
+        if key not in self._registered:
+            self._registered[key] = warp(self.mouth_patches, registration)
+        return self._registered[key]
+
     def speech(self, registration: np.ndarray = AS_SEEN) -> Speech:
-        """Of the mouth's patches, once the (2, 3) registration has moved them."""
         key = registration.tobytes()
         if key not in self._speech:
-            self._speech[key] = Speech(warp(self.mouth_patches, registration))
+            self._speech[key] = Speech(self.registered(registration))
         return self._speech[key]
 
 

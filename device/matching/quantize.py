@@ -1,5 +1,6 @@
 """Arrays kept as int8, with a float32 scale for each row."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -21,6 +22,11 @@ class Quantized:
     def of(cls, values: np.ndarray) -> "Quantized":
         scales = (abs(values).max(axis=-1, keepdims=True) / 127 + 1e-20).astype(np.float32)
         return cls(np.round(values / scales).astype(np.int8), scales)
+
+    @classmethod
+    def joined(cls, parts: Sequence["Quantized"]) -> "Quantized":
+        codes, scales = [each.codes for each in parts], [each.scales for each in parts]
+        return cls(np.concatenate(codes), np.concatenate(scales))
 
     @classmethod
     def from_arrays(cls, stored: Arrays, name: str) -> "Quantized":

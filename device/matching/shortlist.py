@@ -10,6 +10,7 @@ from device.matching.face_gate import FACE_FLOOR
 from device.matching.patches import PATCH_SHAPE
 from device.matching.probe import Probe
 from device.matching.profile import Profile
+from device.matching.quantize import Quantized
 from device.matching.template import FaceTemplate
 
 SHORTLIST = 6
@@ -60,8 +61,12 @@ class _Faces:
         if not self._templates:
             return {}
         rough = np.maximum.reduceat(self._outputs @ face[descriptor.OUTPUTS], self._first_rows)
-        listed = (self._templates[row] for row in np.argsort(-rough)[:_ROUGH_LIST])
-        near = {user: max(each.descriptors.project(face[None]).flat) for user, each in listed}
+        listed = [self._templates[row] for row in np.argsort(-rough)[:_ROUGH_LIST].tolist()]
+        looks = Quantized.joined([each.descriptors for _, each in listed])
+        owners = [user for user, each in listed for _ in range(len(each.descriptors.codes))]
+        # In rising order, so that each user is left with their nearest look.
+        rising = sorted(zip(looks.project(face[None])[0].tolist(), owners, strict=True))
+        near = {user: similarity for similarity, user in rising}
         ranked = sorted(near, key=lambda user: -near[user])[:SHORTLIST]
         return {user: near[user] for user in ranked if user == ranked[0] or near[user] >= _NEAR}
 

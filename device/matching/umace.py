@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from device.matching.reductions import average
+
 
 class _Fourier(NamedTuple):
     """On pictures this small, matrix products are twice as quick as numpy's FFT."""
@@ -67,4 +69,5 @@ def peak_to_sidelobe(planes: np.ndarray, sidelobe: int = 20, mask: int = 5) -> n
     outside = abs(offsets) > mask // 2
     lobes = around[:, outside[:, None] | outside]
     peak = around[:, sidelobe // 2, sidelobe // 2]
-    return (peak - lobes.mean(axis=1)) / (lobes.std(axis=1) + 1e-12)
+    level = average(lobes.T)
+    return (peak - level) / (np.sqrt(average((lobes.T - level) ** 2)) + 1e-12)

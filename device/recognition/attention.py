@@ -25,7 +25,9 @@ _FIXTURES = 6
 
 
 class Tracker(Protocol):
-    def faces(self, frame: Frame, ignored: Container[int] = ()) -> list[Sighting]: ...
+    def faces(
+        self, frame: Frame, ignored: Container[int] = (), pictured: Container[int] = ()
+    ) -> list[Sighting]: ...
 
 
 class Heard(NamedTuple):
@@ -73,7 +75,8 @@ class Attention:
         `listening` says whether a track may have an attempt. While `patient`, nobody is given up.
         """
         ignored = {track for track, face in self._faces.items() if face.ignored_as}
-        sightings = {each.track: each for each in self._tracker.faces(frame, ignored)}
+        pictured = {track for track, face in self._faces.items() if face.spotter.pictured}
+        sightings = {each.track: each for each in self._tracker.faces(frame, ignored, pictured)}
         heard = self._lose(gone) if (gone := self._faces.keys() - sightings.keys()) else []
         for track, sighting in sightings.items():
             face = self._faces.get(track) or self._meet(sighting)

@@ -39,6 +39,8 @@ class FacePicture:
         seen, spread = points(landmarks[_LANDMARKS]), _PLACES - _PLACES.mean()
         step = complex(np.vdot(spread, seen) / np.vdot(spread, spread))
         pose = Pose(complex(seen.mean() - step * _PLACES.mean()), step)
+        if abs(pose.step) > _MAX_STEP:
+            image, pose = _about(image, pose)
         while abs(pose.step) > _MAX_STEP:
             image, pose = cv2.pyrDown(image), Pose(pose.origin / 2, pose.step / 2)
         return cls(pose.sample(image, PICTURE_SHAPE[:2]))
@@ -51,3 +53,14 @@ class FacePicture:
     def mirrored(self) -> "FacePicture":
         # The chip's axis of symmetry lies a pixel left of its middle.
         return FacePicture(np.roll(self.pixels[:, ::-1], -1, axis=1))
+
+
+def _about(image: np.ndarray, pose: Pose) -> tuple[np.ndarray, Pose]:
+    """The part of a frame that a picture needs, and its pose there, so that no more is shrunk."""
+    corners = pose.place(PICTURE_SHAPE[0] * np.array([0, 1, 1j, 1 + 1j]))
+    margin = 4 * abs(pose.step)
+    (left, right), (top, bottom) = (
+        (min(max(int(each.min() - margin), 0), size - 1) & ~7, max(int(each.max() + margin), 1))
+        for each, size in ((corners.real, image.shape[1]), (corners.imag, image.shape[0]))
+    )
+    return image[top:bottom, left:right], Pose(pose.origin - complex(left, top), pose.step)

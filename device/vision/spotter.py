@@ -15,7 +15,7 @@ from device.vision.motion import LAG, Interval, MotionMeter
 from device.vision.parting import lips_part
 from device.vision.phase import Phase, Problem
 from device.vision.sighting import Sighting
-from device.vision.utterance import MAX_SECONDS, Utterance, pictures_of
+from device.vision.utterance import MAX_PICTURES, MAX_SECONDS, Utterance, pictures_of
 
 # Seconds.
 SETTLE = 0.38
@@ -56,12 +56,18 @@ class Spotter:
         self._unmeasured: list[Interval] = []
         self._start = self._last_motion = self._last_stir = 0.0
         self._paused = False
+        self._pictures: tuple[FacePicture, ...] = ()
         self._offer: Utterance | None = None
 
     @property
     def pictures(self) -> tuple[FacePicture, ...]:
         """Those that the attempt under way will have, so far."""
-        return pictures_of(self._sightings, self._start) if self.phase is Phase.SPEAKING else ()
+        return self._pictures if self.phase is Phase.SPEAKING else ()
+
+    @property
+    def pictured(self) -> bool:
+        """Whether that attempt has all its pictures."""
+        return len(self.pictures) == MAX_PICTURES
 
     def restart(self) -> None:
         """Drop any attempt under way. The face must pause again before the next."""
@@ -82,6 +88,8 @@ class Spotter:
         self._sightings.append(sighting)
         interval = self._meter.add(sighting)
         if self.phase is Phase.SPEAKING and listening:
+            if sighting.picture:
+                self._pictures = pictures_of(self._sightings, self._start)
             return self._follow(interval)
 
         self._unmeasured.clear()
@@ -95,6 +103,7 @@ class Spotter:
             self.phase = Phase.SPEAKING if cued else Phase.SETTLING
             self._start, self._last_motion, self._last_stir = interval.start, now, now
             self._paused, self._offer = False, None
+            self._pictures = pictures_of(self._sightings, self._start)
         else:
             settled = listening and now - self._last_motion >= SETTLE
             self.phase = Phase.READY if settled else Phase.SETTLING

@@ -41,15 +41,18 @@ class FaceTracker:
         """The nearest face alone."""
         return max(self.faces(frame), key=lambda face: face.eye_span, default=None)
 
-    def faces(self, frame: Frame, ignored: Container[int] = ()) -> list[Sighting]:
+    def faces(
+        self, frame: Frame, ignored: Container[int] = (), pictured: Container[int] = ()
+    ) -> list[Sighting]:
         """The latest sighting of each track, the oldest track first.
 
         `ignored` tracks, such as a poster's, are looked at less often and keep nobody else out.
+        `pictured` tracks need no more pictures for now, and so half as many landmarks.
         """
         if self._tracks:
             jolted = any(frame.time - track.jolted < _UNSETTLED for track in self._tracks)
             self._flicker.update(frame, closely=jolted)
-        kept = [track for track in self._tracks if self._follow(track, frame, ignored)]
+        kept = [track for track in self._tracks if self._follow(track, frame, ignored, pictured)]
         if len(kept) < len(self._tracks):
             # The next frame is searched, and not this one, in which the face may be half gone.
             self._tracks, self._lookout = kept, Lookout()
@@ -64,9 +67,11 @@ class FaceTracker:
             return [replace(track.sighting, problem=Problem.SLOW_CAMERA) for track in self._tracks]
         return [track.sighting for track in self._tracks]
 
-    def _follow(self, track: Track, frame: Frame, ignored: Container[int]) -> bool:
+    def _follow(
+        self, track: Track, frame: Frame, ignored: Container[int], pictured: Container[int]
+    ) -> bool:
         if track.number not in ignored:
-            return track.follow(frame, self._landmark_interval)
+            return track.follow(frame, self._landmark_interval * (1 + (track.number in pictured)))
         if 0 <= frame.time - track.sighting.time < _IGNORED_INTERVAL:
             return True
         return track.follow(frame, _IGNORED_LANDMARK_INTERVAL)

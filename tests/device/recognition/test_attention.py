@@ -16,7 +16,7 @@ class Script:
     def __init__(self, *faces):
         self._faces = faces
 
-    def faces(self, frame, ignored=()):
+    def faces(self, frame, ignored=(), pictured=()):
         return [seen for face in self._faces if (seen := face(frame.time))]
 
 

@@ -211,3 +211,10 @@ def test_only_a_face_that_the_lamp_proved_live_teaches_the_door(models):
         for each in (None, LightModel(1))
     )
     assert list(lessons) == [None, "a lesson"]
+
+
+def test_landmarks_are_rarer_once_an_attempt_has_its_pictures(models):
+    readings = play(models, Answers(RIGHT), "open up for me and see you soon my wifi is off")
+    speaking = (each.sighting for each in readings.values() if each.phase is Phase.SPEAKING)
+    gaps = np.diff([sighting.time for sighting in speaking if sighting.picture])
+    assert gaps[0] < 0.9 and min(gaps[1:]) > 1.5
