@@ -13,6 +13,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Executor, Future
 from dataclasses import dataclass, replace
 from itertools import cycle, islice
 from pathlib import Path
@@ -22,6 +23,7 @@ import cv2
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from benchmarks.boards import FACTORS, frame_rate
 from benchmarks.memory import memory_after_a_visit
 from device.access.events import Kind
 from device.access.roster import Member, Roster
@@ -35,6 +37,7 @@ from device.runtime.virtual_door import VirtualDoor
 from device.sim.clips import read_clip
 from device.sim.light_model import LightModel
 from device.sim.mock_camera import MockCamera
+from device.supervisor import InlineExecutor
 from device.vision.face_network import load_face_network
 from device.vision.frame import Frame
 from device.vision.utterance import Utterance
@@ -80,8 +83,11 @@ class Bench:
     def utterances(self) -> Iterator[tuple[Path, Utterance]]:
         return ((clip, record(resized(clip, VGA), self.models).take) for clip in self.clips())
 
-    def door(self, listener: Callable = lambda event: None) -> VirtualDoor:
-        return VirtualDoor(roster_of(crowd(self.profile, USUAL)), self.models, listener, seed=0)
+    def door(
+        self, listener: Callable = lambda event: None, executor: Executor | None = None
+    ) -> VirtualDoor:
+        roster = roster_of(crowd(self.profile, USUAL))
+        return VirtualDoor(roster, self.models, listener, seed=0, executor=executor)
 
 
 def cpu_each(work: Callable, items: Sequence) -> float:
@@ -102,12 +108,24 @@ def say(label: str, rounds: Sequence[tuple[float, float]], peer: str) -> None:
     )
 
 
+class TimedExecutor(InlineExecutor):
+    """Counts the CPU seconds of the work that a real door gives to another core."""
+
+    spent = 0.0
+
+    def submit(self, work: Callable, /, *arguments: object) -> Future:
+        began = time.process_time()
+        future = super().submit(work, *arguments)
+        self.spent += time.process_time() - began
+        return future
+
+
 def visits(bench: Bench) -> None:
     """All that the door does while someone is there: tracking, lamp, face network and matcher."""
-    events = []
-    door = bench.door(events.append)
+    events, matcher = [], TimedExecutor()
+    door = bench.door(events.append, matcher)
     camera = MockCamera(door.loop.ready, door.pins)
-    whole, locked, mock = [], [], []
+    whole, locked, mock, in_the_loop = [], [], [], []
     clips = cycle(sorted((bench.folder / "tests").iterdir()))
     for _ in range(bench.rounds + 1):
         costs, unlocked, peer, filming = [], [], 0.0, 0.0
@@ -117,7 +135,10 @@ def visits(bench: Bench) -> None:
             for frame in camera.visitor(frames):
                 images.append(frame.image)
                 unlocked.append(door.controller.unlocked)
+                matcher.spent = 0.0
                 costs.append(cpu_each(door.show, [frame]))
+                if whole and not unlocked[-1]:
+                    in_the_loop.append(costs[-1] - matcher.spent)
             filming += time.process_time()
             peer += len(images) * bench.peers.time("face_mesh", images=images)
             for _ in range(60):  # a minute, for the door to relock and any wait to pass
@@ -130,6 +151,9 @@ def visits(bench: Bench) -> None:
     say("the mock camera's work on a frame", mock, "the door's")
     grants = sum(event.kind is Kind.GRANT for event in events)
     print(f"  {grants} of {VISITS * len(whole)} visits granted")
+    for board, factor in FACTORS.items():
+        mean, rate = 1000 * factor * np.mean(in_the_loop), frame_rate(in_the_loop, factor)
+        print(f"  {board}, estimated: {mean:.0f} ms a frame, {rate:.1f} frames a second")
 
 
 def idle(bench: Bench) -> None:

@@ -20,11 +20,11 @@ from dataclasses import replace
 from pathlib import Path
 from unittest.mock import patch
 
+from benchmarks.speed import gather
 from device.link.channel import TcpPipe
 from device.link.messages import LOG_PAGE, LogPage
 from device.storage.trust import pair_at_install
 from enroll_tool.admin import doors, pairing, people, upkeep
-from enroll_tool.drawn_faces import PEOPLE, perform, write_clip
 from enroll_tool.face_models import ensure_models
 from enroll_tool.site import journal
 from enroll_tool.site.index import User
@@ -102,10 +102,9 @@ def timed(label: str, door: Door | None = None) -> Iterator[None]:
 
 
 def enrol(folder: Path) -> tuple[User, bytes]:
-    (folder / "takes").mkdir()
-    for take in range(5):
-        write_clip(folder / "takes" / f"{take}.mp4", perform(PEOPLE[0], "open my wifi", take))
-    lipgate(folder / "site", "enroll", "ada", "--takes", folder / "takes")
+    gather(None, folder)
+    takes, decoys = folder / "takes", folder / "decoys"
+    lipgate(folder / "site", "enroll", "ada", "--takes", takes, "--decoys", decoys)
     with timed("key derivation, in every command"):
         site = Site.open(folder / "site", PASSPHRASE)
     return site.user("ada"), site.profile(site.user("ada"))

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from concurrent.futures import Executor
 from pathlib import Path
 
 from device.access.events import Event
@@ -40,6 +41,7 @@ class VirtualDoor:
         config: Config | None = None,
         seed: int | None = None,
         start: float | None = None,
+        executor: Executor | None = None,
     ) -> None:
         config = config or Config()
         self.clock = StreamClock(time.time() if start is None else start)
@@ -48,7 +50,7 @@ class VirtualDoor:
         relay = TimedRelay(config.pins.relay, self.board)
         wiring = Wiring(config, self.clock, self.pins, relay, listener, gallery=Gallery(models))
         self.controller, self.loop = wiring.controller, wiring.loop
-        wiring.load_reader(models, seed)
+        wiring.load_reader(models, seed, executor)
         self.controller.prepare(roster)()
         self._ticks = 0
 

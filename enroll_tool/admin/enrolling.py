@@ -213,7 +213,7 @@ class Draft:
         if not (self._user and self._user.training):
             return Material((), ())
         try:
-            material = training.material_of(self.site, self._user.training)
+            material = profiles.material_of(self.site, self._user.training)
             utterances(labelled("take", material.takes))  # better to fail before anyone speaks
             return material
         except LipgateError as error:
@@ -348,7 +348,7 @@ def forget_duress(site: Site, name: str) -> User:
     before = site.user(name)
     if not (before.training and before.training.duress_takes):
         raise SiteError(f"{before.name} has no duress password")
-    material = replace(training.material_of(site, before.training), duress=())
+    material = replace(profiles.material_of(site, before.training), duress=())
     enrolment = training.retrain(site, material, before.training.words)
     with site.edit():
         user = site.users.get(before.id)

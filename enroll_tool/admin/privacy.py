@@ -11,7 +11,7 @@ import numpy as np
 from device.errors import LipgateError
 from device.vision.utterance import Utterance
 from enroll_tool.admin import facts, log, sheets
-from enroll_tool.site import training
+from enroll_tool.site import profiles
 from enroll_tool.site.index import Training, User
 from enroll_tool.site.site import Site
 
@@ -72,7 +72,7 @@ def _profile(site: Site, trained: Training) -> Iterator[tuple[str, bytes]]:
 def _recordings(
     site: Site, trained: Training, listing: list[dict[str, Any]]
 ) -> Iterator[tuple[str, bytes]]:
-    material = training.material_of(site, trained)
+    material = profiles.material_of(site, trained)
     kinds = {"take": material.takes, "decoy": material.decoys, "duress-take": material.duress}
     for kind, takes in kinds.items():
         for number, take in enumerate(takes, 1):

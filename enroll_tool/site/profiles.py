@@ -15,6 +15,7 @@ from device.formats.versions import check
 from enroll_tool.site.errors import SiteError
 from enroll_tool.site.index import PROFILE_VERSION, Training, User
 from enroll_tool.site.site import Site
+from enroll_tool.site.takes import MATERIAL_DOCUMENT, Material
 from enroll_tool.site.vault import Blob
 
 if TYPE_CHECKING:
@@ -71,6 +72,10 @@ def matcher_of_any(site: Site, users: Iterable[User]) -> "Matcher":
     return Matcher(found, face_network(site.notify) if needs_network else None)
 
 
+def material_of(site: Site, training: Training) -> Material:
+    return MATERIAL_DOCUMENT.load(site.vault.get(training.material))
+
+
 def retrain(site: Site, user: User) -> Retrained:
     """From all of the stored takes. Nothing is saved."""
     from enroll_tool.site import training
@@ -78,7 +83,7 @@ def retrain(site: Site, user: User) -> Retrained:
     assert user.training
     try:
         check("profile", user.training.version, PROFILE_VERSION)
-        material = training.material_of(site, user.training)
+        material = material_of(site, user.training)
         return Retrained(user, training.retrain(site, material, user.training.words))
     except LipgateError as error:
         return Retrained(user, None, error)

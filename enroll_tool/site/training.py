@@ -4,17 +4,12 @@ from collections.abc import Iterable, Mapping
 
 from device.vision.utterance import Utterance
 from enroll_tool.face_models import face_network
-from enroll_tool.site.index import Training
 from enroll_tool.site.site import Site
-from enroll_tool.site.takes import MATERIAL_DOCUMENT, Material, Take
+from enroll_tool.site.takes import Material, Take
 from enroll_tool.training.enrolment import Enrolment, enrol
 
 Takes = dict[str, Take]
 """By the label that the administrator knows them by."""
-
-
-def material_of(site: Site, training: Training) -> Material:
-    return MATERIAL_DOCUMENT.load(site.vault.get(training.material))
 
 
 def labelled(noun: str, takes: Iterable[Take]) -> Takes:

@@ -19,7 +19,7 @@ from enroll_tool.admin import enrolling
 from enroll_tool.admin.enrolling import AnotherPerson, Draft, Request
 from enroll_tool.drawn_faces import PEOPLE, perform, photo, write_clip
 from enroll_tool.recording import record
-from enroll_tool.site import profiles, training
+from enroll_tool.site import profiles
 from enroll_tool.site.errors import SiteError
 from enroll_tool.site.takes import MATERIAL_DOCUMENT, Material, Source, Take
 from enroll_tool.training.enrolment import EnrolmentError
@@ -234,7 +234,7 @@ def test_a_duress_password_outlasts_added_takes_until_it_is_erased(laptop, enrol
     laptop("users", "set", "ada", "--no-duress")
     assert (verdict(PASSWORD), verdict(SECOND_PASSWORD)) == ((True, False), (False, False))
     site = laptop.site
-    assert not training.material_of(site, site.user("ada").training).duress
+    assert not profiles.material_of(site, site.user("ada").training).duress
 
 
 def test_a_live_enrolment_asks_again_for_the_decoys_that_it_cannot_use(laptop, spoken):
@@ -253,7 +253,7 @@ def test_a_live_enrolment_asks_again_for_the_decoys_that_it_cannot_use(laptop, s
     assert draft.ask_again()
     answer(decoy_person=0)
     assert asked[8:] == ["decoy 1", "decoy 2", "decoy 3"]
-    material = training.material_of(draft.site, draft.keep().training)
+    material = profiles.material_of(draft.site, draft.keep().training)
     assert {(each.source, each.door) for each in material.takes} == {(Source.DOOR, "front")}
     assert date.fromtimestamp(material.decoys[0].recorded) == date.today()
 
