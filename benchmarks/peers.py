@@ -6,6 +6,7 @@ is the CPU seconds that one item took.
 
 import importlib.util
 import json
+import os
 import sys
 import time
 from itertools import pairwise
@@ -16,6 +17,9 @@ import dlib
 import mediapipe
 import numpy as np
 from hmmlearn.hmm import GaussianHMM
+
+# MediaPipe hands each frame from thread to thread, which costs up to a third more across cores.
+os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
 
 WEIGHTS = Path(importlib.util.find_spec("face_recognition_models").origin).parent / "models"
 mesh = mediapipe.solutions.face_mesh.FaceMesh(max_num_faces=1)

@@ -40,6 +40,7 @@ from device.sim.mock_camera import MockCamera
 from device.supervisor import InlineExecutor
 from device.vision.face_network import load_face_network
 from device.vision.frame import Frame
+from device.vision.phase import Phase
 from device.vision.utterance import Utterance
 from enroll_tool.drawn_faces import PEOPLE, perform, write_clip
 from enroll_tool.evaluation.manifest import read_manifest
@@ -109,21 +110,23 @@ def say(label: str, rounds: Sequence[tuple[float, float]], peer: str) -> None:
 
 
 class TimedExecutor(InlineExecutor):
-    """Counts the CPU seconds of the work that a real door gives to another core."""
+    """Counts the CPU seconds of the work that a real door gives to other cores."""
 
     spent = 0.0
+    judged = False
 
     def submit(self, work: Callable, /, *arguments: object) -> Future:
         began = time.process_time()
         future = super().submit(work, *arguments)
+        self.judged |= work.__name__ == "judge"
         self.spent += time.process_time() - began
         return future
 
 
 def visits(bench: Bench) -> None:
     """All that the door does while someone is there: tracking, lamp, face network and matcher."""
-    events, matcher = [], TimedExecutor()
-    door = bench.door(events.append, matcher)
+    events, other_cores = [], TimedExecutor()
+    door = bench.door(events.append, other_cores)
     camera = MockCamera(door.loop.ready, door.pins)
     whole, locked, mock, in_the_loop = [], [], [], []
     clips = cycle(sorted((bench.folder / "tests").iterdir()))
@@ -135,10 +138,10 @@ def visits(bench: Bench) -> None:
             for frame in camera.visitor(frames):
                 images.append(frame.image)
                 unlocked.append(door.controller.unlocked)
-                matcher.spent = 0.0
+                other_cores.spent, other_cores.judged = 0.0, False
                 costs.append(cpu_each(door.show, [frame]))
-                if whole and not unlocked[-1]:
-                    in_the_loop.append(costs[-1] - matcher.spent)
+                if whole and door.loop.reading.phase is Phase.SPEAKING and not other_cores.judged:
+                    in_the_loop.append(costs[-1] - other_cores.spent)
             filming += time.process_time()
             peer += len(images) * bench.peers.time("face_mesh", images=images)
             for _ in range(60):  # a minute, for the door to relock and any wait to pass
@@ -151,6 +154,7 @@ def visits(bench: Bench) -> None:
     say("the mock camera's work on a frame", mock, "the door's")
     grants = sum(event.kind is Kind.GRANT for event in events)
     print(f"  {grants} of {VISITS * len(whole)} visits granted")
+    print("  the frame loop during an attempt, up to its pause:")
     for board, factor in FACTORS.items():
         mean, rate = 1000 * factor * np.mean(in_the_loop), frame_rate(in_the_loop, factor)
         print(f"  {board}, estimated: {mean:.0f} ms a frame, {rate:.1f} frames a second")

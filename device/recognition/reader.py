@@ -38,14 +38,16 @@ class Reader:
         seed: int | None = None,
         executor: Executor | None = None,
         jittery_lamp: bool = False,
+        landmark_executor: Executor | None = None,
     ) -> None:
         """With a `lamp`, nobody is granted who does not reflect it. `seed` is for simulations.
 
-        With an `executor`, the matcher works there and no frame waits for it.
+        With an `executor`, the matcher works there and no frame waits for it. Likewise the
+        landmark network, with a `landmark_executor`.
         """
         self.matcher = matcher
         self._executor = executor or InlineExecutor()
-        self._tracker = FaceTracker(models)
+        self._tracker = FaceTracker(models, executor=landmark_executor)
         self._attention = Attention(self._tracker)
         self._lamp = Lamp(lamp, seed, jittery_lamp) if lamp else None
         self._gate = Gate()

@@ -101,6 +101,7 @@ class _Appliance:
         try:
             self._chores = start("housekeeping", self._keep_house, timeout=DISK_TIMEOUT)
             self._matcher = self._sources.executor("matcher", FRAME_TIMEOUT)
+            self._landmarks = self._sources.executor("landmarks", FRAME_TIMEOUT)
             start("link", self._serve_link)
             start("start-up", self._start_vision, timeout=LOAD_TIMEOUT, vital=True)
             if self._config.pins.wiegand_d0:
@@ -218,7 +219,9 @@ class _Appliance:
         return True
 
     def _start_vision(self, task: Task) -> None:
-        self._wiring.load_reader(self._config.paths.models, executor=self._matcher)
+        self._wiring.load_reader(
+            self._config.paths.models, executor=self._matcher, landmark_executor=self._landmarks
+        )
         if self._await_roster(task):
             self._sources.start("vision", self._see, timeout=FRAME_TIMEOUT, vital=True)
 

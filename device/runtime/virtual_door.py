@@ -50,7 +50,7 @@ class VirtualDoor:
         relay = TimedRelay(config.pins.relay, self.board)
         wiring = Wiring(config, self.clock, self.pins, relay, listener, gallery=Gallery(models))
         self.controller, self.loop = wiring.controller, wiring.loop
-        wiring.load_reader(models, seed, executor)
+        wiring.load_reader(models, seed, executor, executor)
         self.controller.prepare(roster)()
         self._ticks = 0
 

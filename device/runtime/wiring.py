@@ -53,9 +53,13 @@ class Wiring:
         return self._loop.reading.problem if self._loop else None
 
     def load_reader(
-        self, models: Path, seed: int | None = None, executor: Executor | None = None
+        self,
+        models: Path,
+        seed: int | None = None,
+        executor: Executor | None = None,
+        landmark_executor: Executor | None = None,
     ) -> None:
-        """Only a simulation may give a `seed`. With an `executor`, the matcher runs on that."""
+        """Only a simulation may give a `seed`. The executors are as `Reader` takes them."""
         from device.recognition.reader import Reader
 
         self.loop.reader = Reader(
@@ -65,4 +69,5 @@ class Wiring:
             seed=seed,
             executor=executor,
             jittery_lamp=not self._pins.has_hardware_pwm,
+            landmark_executor=landmark_executor,
         )

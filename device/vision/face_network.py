@@ -1,7 +1,6 @@
 """dlib's face recognition network on LiteRT: a picture of a face to its descriptor."""
 
 import functools
-import threading
 import weakref
 from pathlib import Path
 
@@ -18,11 +17,8 @@ _COMMON_SHARE = 0.8
 
 
 class FaceNetwork:
-    """Safe to share between threads. LiteRT lets the others run while it works."""
-
     def __init__(self, models: Path) -> None:
         self._network = Network(check_face_network(models))
-        self._mutex = threading.Lock()
         self._known = weakref.WeakKeyDictionary[FacePicture, np.ndarray]()
         self._common = _COMMON_SHARE * self.activations(_BLANK)
 
@@ -35,8 +31,7 @@ class FaceNetwork:
     def activations(self, chip: np.ndarray) -> np.ndarray:
         """dlib's 128 numbers and then the flattened 4 × 4 map, for a B, G, R uint8 chip."""
         levels = cv2.cvtColor(chip, cv2.COLOR_BGR2RGB).astype(np.float32)
-        with self._mutex:
-            return np.concatenate([output.ravel() for output in self._network.run(levels)])
+        return np.concatenate([output.ravel() for output in self._network.run(levels)])
 
 
 def load_face_network(models: Path) -> FaceNetwork | None:

@@ -59,19 +59,23 @@ def _first_announcement_hidden() -> Iterator[None]:
 
 
 class Network:
+    """Safe to share between threads. LiteRT lets the others run while it works."""
+
     def __init__(self, model: Path | bytes) -> None:
         source = {"model_path": str(model)} if isinstance(model, Path) else {"model_content": model}
         self._interpreter = Interpreter(**source, num_threads=1)
         with _first_announcement_hidden():
             self._interpreter.allocate_tensors()
+        self._mutex = threading.Lock()
         self._input = self._interpreter.get_input_details()[0]["index"]
         self._outputs = [output["index"] for output in self._interpreter.get_output_details()]
 
     def run(self, picture: np.ndarray) -> list[np.ndarray]:
         """Every output for one (rows, columns, 3) float32 picture."""
-        self._interpreter.set_tensor(self._input, picture[None])
-        self._interpreter.invoke()
-        return [self._interpreter.get_tensor(index)[0] for index in self._outputs]
+        with self._mutex:
+            self._interpreter.set_tensor(self._input, picture[None])
+            self._interpreter.invoke()
+            return [self._interpreter.get_tensor(index)[0] for index in self._outputs]
 
 
 def _scaled(picture: np.ndarray, low: float) -> np.ndarray:

@@ -31,12 +31,12 @@ class Sighting:
     pose: Pose
     """Of the face patch in the frame."""
     landmarks: np.ndarray | None
-    """(468, 2) frame pixels, on the frames where the network ran."""
+    """(468, 2) frame pixels, whenever the network answers, which may be a few frames late."""
     brightness: float
     """The face's mean grey level, 0 to 255."""
     problem: Problem | None
     picture: FacePicture | None = None
-    """Of the whole face, on the frames where the landmark network ran."""
+    """Of the whole face. It comes with the landmarks."""
     tone: Tone = Tone.UNKNOWN
     flicker: float = 0.0
     """The depth of the mains flicker that was taken out of the patches, as a share of the light."""

@@ -2,40 +2,41 @@
 
 The landmark network runs once or twice a second. It says where the patches belong, and their pose
 drifts that way; between runs, and for all quick movement, the pixels themselves are followed.
+At a door the routine runs are on another core, and their answers come a few frames late.
 """
 
 import functools
 import math
+from concurrent.futures import Executor, Future
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 
 from device.vision import quality
-from device.vision.face_picture import FacePicture
+from device.vision.anchor import Anchor, find_anchor
 from device.vision.flicker import Flicker
 from device.vision.frame import Frame
-from device.vision.networks import LEFT_EYE, RIGHT_EYE, FaceBox, Landmarker
+from device.vision.networks import FaceBox, Landmarker
 from device.vision.phase import Problem
-from device.vision.pose import Pose, points
+from device.vision.pose import Pose
 from device.vision.registration import Keyframe, RigidPart
 from device.vision.sighting import (
-    EYE_SPAN,
     FACE_SHAPE,
     MOUTH_IN_FACE,
     MOUTH_SHAPE,
-    NOSE_BASE,
     Sighting,
 )
 
 _MAX_GAP = 0.5  # seconds without a frame, in which a face could be swapped unseen
 _DRIFT_TIME = 1.0  # seconds for the pose to give way to the landmarks
+_ANCHOR_DELAY = 0.15  # seconds, after which the frames wait for the landmarks
+_ANCHOR_TIMEOUT = 5.0
 _FOLLOWED = 0.3  # the most misfit at which the pixels alone are trusted
 _UNCHANGED = 0.2  # the most misfit at which a swap need not be looked for
 _SAME_FACE = 0.76  # the least likeness between one frame and the next
 _MARGIN = 7  # face patch pixels that a face may be from where it was expected
 
-_NOSE_BASE_POINTS = [2, 97, 98, 164, 326, 327]
-_BROW, _UPPER_LIP = 9, 164
 _CENTRE = complex(FACE_SHAPE[1], FACE_SHAPE[0]) / 2
 
 _UPPER_SHAPE = 42, FACE_SHAPE[1]  # the top of the face patch, which speech does not move
@@ -80,31 +81,38 @@ class _Surroundings:
         return self._to_fine.inner(pose).inner(MOUTH_IN_FACE).sample(self._fine, MOUTH_SHAPE)
 
 
+class _Request(NamedTuple):
+    time: float
+    pose: Pose
+    """The track's own, in the frame that was sent."""
+    anchor: "Future[Anchor | None]"
+
+
 class Track:
     def __init__(
         self,
         number: int,
         frame: Frame,
-        landmarks: np.ndarray,
+        anchor: Anchor,
         landmarker: Landmarker,
         flicker: Flicker,
+        executor: Executor,
     ) -> None:
         self.number = number
-        self._landmarker, self._flicker = landmarker, flicker
+        self._landmarker, self._flicker, self._executor = landmarker, flicker, executor
+        self._request: _Request | None = None
         self._velocity = 0j  # frame pixels a second
         self._fit = False
+        self._anchored = anchor.time
         self.jolted = frame.time
         """When the face came, or the pixels alone last failed to follow it."""
-        pose = _pose_of(landmarks)
-        self.sighting = self._sight(
-            frame, _Surroundings(frame.image, pose, flicker), pose, landmarks
-        )
+        pose = self._tie(anchor.pose, anchor.pose, anchor)
+        self.sighting = self._sight(frame, _Surroundings(frame.image, pose, flicker), pose, anchor)
         """The latest."""
 
     @property
     def box(self) -> FaceBox:
-        box = self.sighting.pose.inner(self._box)
-        return FaceBox(box.origin, box.step)
+        return self._box_at(self.sighting.pose)
 
     def follow(self, frame: Frame, landmark_interval: float) -> bool:
         """Move on to this frame. False if the face has gone, or is no longer the same."""
@@ -114,42 +122,66 @@ class Track:
         expected = Pose(before.origin + self._velocity * min(elapsed, 0.1), before.step)
         around = _Surroundings(frame.image, expected, self._flicker)
         pose, misfit = self._keyframe.align(around.upper_face, expected)
-        followed = misfit < _FOLLOWED
 
-        landmarks = None
-        unanchored = frame.time - self._anchored
-        steady = self._fit and misfit < _UNCHANGED
-        if not followed or unanchored >= landmark_interval * (1 if steady else 0.5):
-            box = (pose if followed else expected).inner(self._box)
-            landmarks = self._landmarker.landmarks(frame.image, FaceBox(box.origin, box.step))
-            if landmarks is None:
+        anchor, then = None, pose
+        if not misfit < _FOLLOWED:
+            self._request, self.jolted = None, frame.time
+            if not (anchor := find_anchor(self._landmarker, frame, self._box_at(expected))):
                 return False
-            if not followed:
-                self.jolted = frame.time
-                around = _Surroundings(frame.image, _pose_of(landmarks), self._flicker)
-                pose, misfit = self._keyframe.align(around.upper_face, _pose_of(landmarks))
+            around = _Surroundings(frame.image, anchor.pose, self._flicker)
+            pose, misfit = self._keyframe.align(around.upper_face, anchor.pose)
+            then = pose
+        else:
+            steady = self._fit and misfit < _UNCHANGED
+            if request := self._answered(frame, pose, landmark_interval * (1 if steady else 0.5)):
+                then = request.pose
+                if not (anchor := request.anchor.result(_ANCHOR_TIMEOUT)):
+                    return False
         if misfit > _UNCHANGED and _likeness(self.sighting.face, around.face(pose)) < _SAME_FACE:
             return False
         moved = pose.place(_CENTRE) - before.place(_CENTRE)
         self._velocity = 0.7 * moved / max(elapsed, 0.01)
 
-        if landmarks is not None:
-            pose = pose.toward(_pose_of(landmarks), 1 - math.exp(-unanchored / _DRIFT_TIME))
+        if anchor:
+            pose = self._tie(pose, then, anchor)
         if abs(pose.place(_CENTRE) - expected.place(_CENTRE)) > _MARGIN * abs(pose.step):
             around = _Surroundings(frame.image, pose, self._flicker)
-        self.sighting = self._sight(frame, around, pose, landmarks)
+        self.sighting = self._sight(frame, around, pose, anchor)
         return True
 
+    def _answered(self, frame: Frame, pose: Pose, interval: float) -> _Request | None:
+        """Ask for landmarks if they are due. Gives the request once it is time to heed it."""
+        if not self._request and frame.time - self._anchored >= interval:
+            anchor = self._executor.submit(find_anchor, self._landmarker, frame, self._box_at(pose))
+            self._request = _Request(frame.time, pose, anchor)
+        request = self._request
+        if request and (request.anchor.done() or frame.time - request.time >= _ANCHOR_DELAY):
+            self._request = None
+            return request
+        return None
+
+    def _tie(self, pose: Pose, then: Pose, anchor: Anchor) -> Pose:
+        """The pose, drawn toward an anchor from a frame in which the pose was `then`."""
+        share = 1 - math.exp((self._anchored - anchor.time) / _DRIFT_TIME)
+        drawn = then.toward(anchor.pose, share)
+        self._anchored = anchor.time
+        self._box = drawn.inverse().inner(
+            Pose(complex(anchor.box.centre), complex(anchor.box.side))
+        )
+        """The landmark network's box, as centre and side in face patch pixels."""
+        return pose.inner(then.inverse().inner(drawn))
+
+    def _box_at(self, pose: Pose) -> FaceBox:
+        return FaceBox(*pose.inner(self._box))
+
     def _sight(
-        self, frame: Frame, around: _Surroundings, pose: Pose, landmarks: np.ndarray | None
+        self, frame: Frame, around: _Surroundings, pose: Pose, anchor: Anchor | None
     ) -> Sighting:
         face, mouth = around.face(pose), around.mouth(pose)
-        brightness, flat, picture = quality.brightness_of(face), None, None
-        if landmarks is not None:
-            flat, picture = landmarks[:, :2], FacePicture.cut(frame.image, landmarks)
-            self._keyframe, self._anchored = Keyframe(face[: len(_RIGID)], _RIGID_PART), frame.time
-            self._box = _box_in(pose, landmarks)
-            self._view_problem = quality.view_problem(_turn(landmarks), picture, brightness)
+        brightness = quality.brightness_of(face)
+        if anchor:
+            self._keyframe = Keyframe(face[: len(_RIGID)], _RIGID_PART)
+            self._view_problem = quality.view_problem(anchor.turn, anchor.picture, brightness)
         problem = (
             quality.placing_problem(pose, frame.image.shape, self._fit)
             or quality.light_problem(brightness, mouth, self._fit)
@@ -162,10 +194,10 @@ class Track:
             mouth,
             face,
             pose,
-            flat,
+            anchor.landmarks if anchor else None,
             brightness,
             problem,
-            picture,
+            anchor.picture if anchor else None,
             frame.tone,
             self._flicker.depth,
         )
@@ -180,25 +212,3 @@ def _likeness(one: np.ndarray, other: np.ndarray) -> float:
         detail = detail[: len(_RIGID)][_RIGID]
         details.append(detail / (np.linalg.norm(detail) + 1e-6))
     return float(details[0] @ details[1])
-
-
-def _pose_of(landmarks: np.ndarray) -> Pose:
-    eye_line = landmarks[LEFT_EYE] - landmarks[RIGHT_EYE]
-    # The span in depth too, so that turning the head does not shrink it.
-    step = np.linalg.norm(eye_line) / EYE_SPAN * np.exp(1j * math.atan2(eye_line[1], eye_line[0]))
-    nose_base = points(landmarks[_NOSE_BASE_POINTS]).mean()
-    return Pose(complex(nose_base - step * NOSE_BASE), complex(step))
-
-
-def _box_in(pose: Pose, landmarks: np.ndarray) -> Pose:
-    """The landmark network's box, as centre and side in face patch pixels."""
-    box = FaceBox.around(landmarks)
-    return pose.inverse().inner(Pose(complex(box.centre), complex(box.side)))
-
-
-def _turn(landmarks: np.ndarray) -> float:
-    """Degrees between the way the face points and the camera's axis."""
-    ax, ay, az = (landmarks[LEFT_EYE] - landmarks[RIGHT_EYE]).tolist()
-    bx, by, bz = (landmarks[_UPPER_LIP] - landmarks[_BROW]).tolist()
-    aside = math.hypot(ay * bz - az * by, az * bx - ax * bz)  # of their cross product
-    return math.degrees(math.atan2(aside, abs(ax * by - ay * bx)))

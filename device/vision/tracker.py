@@ -1,11 +1,14 @@
 """Find the faces that are near enough to be visitors, and keep a track of each."""
 
 from collections.abc import Container
+from concurrent.futures import Executor
 from dataclasses import replace
 from pathlib import Path
 
 import cv2
 
+from device.supervisor import InlineExecutor
+from device.vision.anchor import find_anchor
 from device.vision.flicker import Flicker
 from device.vision.frame import Frame
 from device.vision.networks import Detector, FaceBox, Landmarker
@@ -25,11 +28,18 @@ _IGNORED_LANDMARK_INTERVAL = 10.0
 
 
 class FaceTracker:
-    def __init__(self, models: Path, landmark_interval: float = LANDMARK_INTERVAL) -> None:
+    def __init__(
+        self,
+        models: Path,
+        landmark_interval: float = LANDMARK_INTERVAL,
+        executor: Executor | None = None,
+    ) -> None:
+        """With an `executor`, routine landmarks are found there, and frames go on meanwhile."""
         cv2.setNumThreads(1)  # on pictures this small, its workers spend more than they save
         self._detector = Detector(models)
         self._landmarker = Landmarker(models)
         self._landmark_interval = landmark_interval
+        self._executor = executor or InlineExecutor()
         self._numbered = 0
         self.reset()
 
@@ -98,13 +108,13 @@ class FaceTracker:
 
     def _acquire(self, frame: Frame, box: FaceBox) -> Track | None:
         # The detector's box is loose, so the first landmarks only place a better one.
-        landmarks = self._landmarker.landmarks(frame.image, box)
-        if landmarks is not None:
-            landmarks = self._landmarker.landmarks(frame.image, FaceBox.around(landmarks))
-        if landmarks is None or _among(FaceBox.around(landmarks), self._tracks):
+        if (landmarks := self._landmarker.landmarks(frame.image, box)) is None:
+            return None
+        anchor = find_anchor(self._landmarker, frame, FaceBox.around(landmarks))
+        if anchor is None or _among(anchor.box, self._tracks):
             return None
         self._numbered += 1
-        return Track(self._numbered, frame, landmarks, self._landmarker, self._flicker)
+        return Track(self._numbered, frame, anchor, self._landmarker, self._flicker, self._executor)
 
 
 def _among(box: FaceBox, tracks: list[Track]) -> bool:

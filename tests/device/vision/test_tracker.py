@@ -1,3 +1,5 @@
+from concurrent.futures import Executor, Future
+
 import cv2
 import numpy as np
 import pytest
@@ -24,16 +26,28 @@ def moved(image, shift=0j, step=1 + 0j):
     return Pose(centre + shift - centre * step, step).inverse().sample(image, image.shape[:2])
 
 
-def track(models, images):
-    tracker = FaceTracker(models)
+class Late(Executor):
+    """Does a job only when it is waited for, as on a board that is too slow."""
+
+    def submit(self, job, *arguments):
+        future = Future()
+        future.result = lambda timeout: job(*arguments)
+        return future
+
+
+def track(models, images, executor=None):
+    tracker = FaceTracker(models, executor=executor)
     return [tracker.update(Frame(n / 25, image)) for n, image in enumerate(images)]
 
 
-def test_the_mouth_patch_holds_still_while_the_head_moves(models):
+@pytest.mark.parametrize("executor", [None, Late()])
+def test_the_mouth_patch_holds_still_while_the_head_moves(models, executor):
     image, sways = still(), np.sin(np.arange(50) / 5)
     steps = np.exp((0.08 + 0.15j) * sways)
     seen = track(
-        models, [moved(image, (25 + 8j) * s, t) for s, t in zip(sways, steps, strict=True)]
+        models,
+        [moved(image, (25 + 8j) * s, t) for s, t in zip(sways, steps, strict=True)],
+        executor,
     )
     assert {sighting.track for sighting in seen} == {1}
     glances = [glance(sighting.mouth) for sighting in seen]
@@ -44,6 +58,24 @@ def test_the_mouth_patch_holds_still_while_the_head_moves(models):
 def test_the_landmark_network_runs_on_few_frames(models):
     seen = track(models, [frame.image for frame in perform(PEOPLE[0], "open up now")])
     assert sum(sighting.landmarks is not None for sighting in seen) < len(seen) / 5
+
+
+def test_frames_go_on_while_landmarks_are_found_but_not_for_long(models):
+    def anchored(executor):
+        seen = track(models, [still()] * 30, executor)
+        return [number for number, sighting in enumerate(seen) if sighting.picture]
+
+    assert (anchored(None), anchored(Late())) == ([0, 20], [0, 24])
+
+
+def test_a_failure_to_find_landmarks_is_not_hidden(models):
+    class Broken(Executor):
+        def submit(self, job, *arguments):
+            (future := Future()).set_exception(MemoryError())
+            return future
+
+    with pytest.raises(MemoryError):
+        track(models, [still()] * 30, Broken())
 
 
 def test_another_face_in_the_same_place_is_another_track(models):
