@@ -1,6 +1,7 @@
 """Search a roster for the one person whose face and password both fit an utterance."""
 
 import math
+import weakref
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
@@ -58,6 +59,7 @@ class Matcher:
         self._network = network
         self._overlays = {} if overlays is None else overlays
         self._shortlist = Shortlist(self.profiles)
+        self._familiar_in = weakref.WeakKeyDictionary[FacePicture, str | None]()
 
     def prepare(self, pictures: Sequence[FacePicture]) -> None:
         """Describe an attempt's pictures while it is still being spoken.
@@ -110,7 +112,10 @@ class Matcher:
 
     def _familiar(self, picture: FacePicture) -> str | None:
         assert self._network
-        return self._shortlist.familiar(normalised(self._network.describe(picture)))
+        if picture not in self._familiar_in:
+            face = normalised(self._network.describe(picture))
+            self._familiar_in[picture] = self._shortlist.familiar(face)
+        return self._familiar_in[picture]
 
     def _faces(self, probe: Probe, user: str | None) -> tuple[FaceGate, list[FaceMatch]]:
         """The faces of the likeliest users, the best first, and the gate that matched them."""

@@ -24,12 +24,21 @@ _NOISE_CONTRAST, _FULL_CONTRAST = 0.03, 0.2
 def lips_part(mouths: np.ndarray) -> bool:
     """Whether any of (frames, *MOUTH_SHAPE) patches is more than the first one bent and relit."""
     tall = mouths.reshape(-1, mouths.shape[2])
-    small = cv2.resize(tall, (_COLUMNS, _ROWS * len(mouths)), interpolation=cv2.INTER_AREA)
-    levels = cv2.log(small + np.float32(8)).reshape(len(mouths), -1)
-    levels -= levels.mean(axis=1, keepdims=True)
-    changes = (levels - levels[0]) ** 2 @ _WEIGHT**2
-    most_changed = np.argsort(-changes)[_TRIED]
-    return any(_unexplained(levels[0], levels[each]) >= PARTED for each in most_changed)
+    halved = cv2.resize(tall, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+    rough = _levels(cv2.resize(halved, (_COLUMNS, _ROWS * len(mouths))))
+    most_changed = np.argsort(-((rough - rough[0]) ** 2 @ _WEIGHT**2))[_TRIED]
+
+    def small(mouth: np.ndarray) -> np.ndarray:
+        return _levels(cv2.resize(mouth, (_COLUMNS, _ROWS), interpolation=cv2.INTER_AREA))[0]
+
+    rest = small(mouths[0])
+    return any(_unexplained(rest, small(mouths[each])) >= PARTED for each in most_changed)
+
+
+def _levels(tall: np.ndarray) -> np.ndarray:
+    """(n, pixels) log brightness about its mean, from n small patches one above the other."""
+    levels = cv2.log(tall + np.float32(8)).reshape(-1, _ROWS * _COLUMNS)
+    return levels - levels.mean(axis=1, keepdims=True)
 
 
 def _unexplained(rest: np.ndarray, moved: np.ndarray) -> float:
