@@ -36,7 +36,7 @@ class PrintSigns:
     def of(cls, faces: np.ndarray, picture: FacePicture) -> "PrintSigns":
         """From (frames, *FACE_SHAPE) patches and one picture of the same utterance."""
         chin, *sides = _following(faces)
-        level = cv2.log(picture.pixels.astype(np.float32) + 12)
+        level = np.log(picture.pixels.astype(np.float32) + 12)
         across = _sharpness(level[_CHEEKS])
         beside = [
             _straightest(_sharpness(cv2.transpose(level[each])), 4, 1) for each in _BESIDE_CHIN

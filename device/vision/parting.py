@@ -37,7 +37,7 @@ def lips_part(mouths: np.ndarray) -> bool:
 
 def _levels(tall: np.ndarray) -> np.ndarray:
     """(n, pixels) log brightness about its mean, from n small patches one above the other."""
-    levels = cv2.log(tall + np.float32(8)).reshape(-1, _ROWS * _COLUMNS)
+    levels = np.log(tall + np.float32(8)).reshape(-1, _ROWS * _COLUMNS)
     return levels - levels.mean(axis=1, keepdims=True)
 
 
