@@ -57,7 +57,9 @@ class Membership:
         """Asked on every tick, and worked out once a minute."""
         minute = now.unix and now.unix // 60
         if minute != self._minute:
-            door, calendar, local = self.roster.door, self.roster.calendar, now.local
+            # `now` may still be in the zone of the roster before.
+            local = now._replace(zone=self.zone).local
+            door, calendar = self.roster.door, self.roster.calendar
             is_open = bool(local and door.open_hours and door.open_hours.admits(local, calendar))
             self._minute, self._rules_then = minute, (door.mode_at(local, calendar), is_open)
         return self._rules_then

@@ -8,8 +8,9 @@ import pytest
 from device.access.calendar import Calendar, Holiday
 from device.access.door import LEASE_SECONDS
 from device.access.orders import Action, Order, OrderError
-from device.access.roster import DoorRules, Roster
+from device.access.roster import DoorMode, DoorRules, Roster
 from device.integrations.panel_signals import PanelOutput
+from device.vision.phase import Phase
 from tests.device.access.bench import (
     CODE,
     LOCKED,
@@ -174,3 +175,10 @@ def test_a_panels_reader_takes_a_lockdown_but_opens_nothing():
         bench.order("unlock")
     bench.order("lockdown").answer(right("ann")).run(1)
     assert (cards, bench.relay, bench.status.held_open) == ([7], LOCKED, None)
+
+
+def test_a_push_that_changes_the_time_zone_counts_at_once():
+    bench = Bench(roster(), MONDAY_NOON).see(Phase.SETTLING)
+    by_day = DoorRules(DoorMode.LIPS, OFFICE_HOURS)
+    bench.controller.prepare(roster(door=by_day, time_zone="Pacific/Auckland"))()
+    assert bench.controller.status().mode is DoorMode.CARD_AND_LIPS
