@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from device.matching import descriptor
-from device.matching.face_gate import FACE_FLOOR
+from device.matching.face_gate import FACE_FLOOR, WORST_PICTURE_SLACK
 from device.matching.patches import PATCH_SHAPE
 from device.matching.probe import Probe
 from device.matching.profile import Profile
@@ -33,15 +33,18 @@ class Shortlist:
         """`face` is the utterance's normalised descriptor, if it has one."""
         if face is None:
             return self._all_mouths.likeliest(probe)
-        return self.beside(list(self._faces.likeliest(face)), probe)
+        return self.beside(list(self._faces.likeliest(face, _NEAR)), probe)
 
     def beside(self, users: list[str], probe: Probe) -> list[str]:
         """These users, and the likeliest of those who are known by their mouths alone."""
         return users + self._lone_mouths.likeliest(probe)
 
     def familiar(self, face: np.ndarray) -> str | None:
-        """The user whose face this is, if it looks just as enrolled and like nobody else's."""
-        match list(self._faces.likeliest(face).items()):
+        """The user whose face this is, if it looks just as enrolled and like nobody else's.
+
+        Others must be further off than usual, since a second picture might bring them nearer.
+        """
+        match list(self._faces.likeliest(face, _NEAR - WORST_PICTURE_SLACK).items()):
             case [(user, similarity)] if similarity >= _FAMILIAR:
                 return user
         return None
@@ -56,8 +59,8 @@ class _Faces:
         self._first_rows = np.cumsum([0, *map(len, outputs)])[:-1]
         self._outputs = np.concatenate(outputs) if outputs else np.empty(0)
 
-    def likeliest(self, face: np.ndarray) -> dict[str, float]:
-        """The nearest, and whoever else is near enough to pass, with their similarities."""
+    def likeliest(self, face: np.ndarray, least: float) -> dict[str, float]:
+        """The nearest, and whoever else reaches `least`, with their similarities."""
         if not self._templates:
             return {}
         rough = np.maximum.reduceat(self._outputs @ face[descriptor.OUTPUTS], self._first_rows)
@@ -68,7 +71,7 @@ class _Faces:
         rising = sorted(zip(looks.project(face[None])[0].tolist(), owners, strict=True))
         near = {user: similarity for similarity, user in rising}
         ranked = sorted(near, key=lambda user: -near[user])[:SHORTLIST]
-        return {user: near[user] for user in ranked if user == ranked[0] or near[user] >= _NEAR}
+        return {user: near[user] for user in ranked if user == ranked[0] or near[user] >= least}
 
 
 class _Mouths:

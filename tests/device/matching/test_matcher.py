@@ -199,3 +199,16 @@ def test_a_familiar_picture_does_not_vouch_for_another_mouth_or_card():
     swapped = replace(stranger, pictures=(*owner.pictures[:2], stranger.pictures[-1]))
     assert not matcher.judge(swapped).granted
     assert stranger.pictures[-1] in counting.described
+
+
+def test_a_rival_whom_only_the_second_picture_brings_near_is_still_found():
+    utterance, owner = said(take=9), whole_face_profile_of(0)
+    first, last = (network().describe(each) for each in utterance.pictures[-2:])
+    other = network().describe(said(1, PASSWORD, 0).pictures[1])
+    blends = descriptor.normalised(last + np.linspace(0, 1.5, 300)[:, None] * (other - last))
+    between = (blends @ descriptor.normalised(first) < 0.82) & (
+        blends @ descriptor.normalised(first + last) > 0.83
+    )
+    look = replace(owner.face.looks[0], descriptor=blends[between][0])
+    matcher = Matcher({"a": owner, "b": replace(owner, face=FaceTemplate.of([look]))}, network())
+    assert matcher.judge(utterance).reason == "two people fit"
