@@ -89,6 +89,8 @@ class Policy:
         self._holds.renew(now, self.membership.in_open_hours(now), has_open_hours)
         self.door.sense(now.monotonic, inputs)
         self._log.catch_up(now.monotonic)
+        if self.door.unlocked_until is not None:
+            self._visits.unlocked(now.monotonic)
         if self.phase is Phase.EMPTY:
             self._visits.absent(now.monotonic)
         self._expire_claim(now)

@@ -13,6 +13,7 @@ BURST, PERIOD_SECONDS = 10, 600.0  # for each cause and user
 SHORTEST_VISIT = 2.0  # seconds; anyone briefer was passing by
 LONG_VISIT = 15.0  # after which it is logged without waiting for its end
 _REVIEW_SECONDS = 10.0
+_RELOCK_SECONDS = 1.5  # to find a face again that was there while the door was unlocked
 
 
 class RateLimitedLog:
@@ -53,13 +54,14 @@ class Visits:
     def __init__(self, log: RateLimitedLog) -> None:
         self._log = log
         self._arrived: float | None = None
-        self._accounted_for = False
+        self._accounted_for, self._unlocked_at = False, -math.inf
         self._obstacles = Counter[str]()
 
     def present(self, now: float, obstacle: str | None) -> None:
         """Someone is in view, and this is what keeps them from an attempt, if anything."""
         if self._arrived is None:
             self._arrived = now
+            self._accounted_for |= now - self._unlocked_at < _RELOCK_SECONDS
         self._obstacles[obstacle or Problem.NO_MOTION.value] += 1
         if now - self._arrived >= LONG_VISIT:
             self._account(now)
@@ -67,6 +69,10 @@ class Visits:
     def answered(self) -> None:
         """Whoever is in view has an entry of their own, or needs none."""
         self._accounted_for = True
+
+    def unlocked(self, now: float) -> None:
+        """The door is unlocked, so the camera may be overlooking someone who needs no entry."""
+        self._unlocked_at = now
 
     def absent(self, now: float) -> None:
         if self._arrived is not None and now - self._arrived >= SHORTEST_VISIT:

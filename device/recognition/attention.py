@@ -46,6 +46,7 @@ class _Face:
     spotter: Spotter = field(default_factory=Spotter)
     silence: float = 0.0
     """Seconds for which it could have spoken, and has not."""
+    has_spoken: bool = False
     ignored_as: Sighting | None = None
 
 
@@ -60,6 +61,11 @@ class Attention:
         """Drop every attempt under way."""
         for face in self._faces.values():
             face.spotter.restart()
+
+    @property
+    def onlookers(self) -> bool:
+        """Whether any face in view has made no attempt, as a poster's never does."""
+        return not all(face.has_spoken for face in self._faces.values())
 
     def pictures(self, track: int) -> tuple[FacePicture, ...]:
         return self._faces[track].spotter.pictures
@@ -115,7 +121,7 @@ class Attention:
                 return None
             face.ignored_as, face.silence = None, 0.0
         if spot.offer or spot.ended:
-            face.silence = 0.0
+            face.silence, face.has_spoken = 0.0, True
         elif not patient:
             face.silence += elapsed
         if face.silence > SILENCE_TIMEOUT and spot.phase is not Phase.SPEAKING:

@@ -22,6 +22,8 @@ from device.vision.quality import MIN_RATE
 from device.vision.tracker import FaceTracker
 from device.vision.utterance import Utterance
 
+_DEAF = Mode.WAIT, Mode.REST
+
 
 class Judge(Protocol):
     def judge(self, utterance: Utterance) -> Verdict: ...
@@ -51,7 +53,7 @@ class Reader:
         self._attention = Attention(self._tracker)
         self._lamp = Lamp(lamp, seed, jittery_lamp) if lamp else None
         self._gate = Gate()
-        self._mode = Mode.JUDGE
+        self._mode, self._resting = Mode.JUDGE, False
         self._attempts: list[Attempt] = []
         self._waiting = Reading(Phase.EMPTY)
         self._looked = self._time = 0.0
@@ -69,12 +71,14 @@ class Reader:
             self._mode = mode
             self._attempts.clear()
             self._attention.restart()
-            if mode is Mode.REST:
+            # A poster that was lost from sight would have to be sat out again after each unlock.
+            self._resting = mode is Mode.REST and not self._attention.onlookers
+            if self._resting:
                 self._tracker.reset()
                 self._attention.finish()
-        elif mode is Mode.WAIT and self._can_skip(frame.time):
+        elif mode in _DEAF and not self._resting and self._can_skip(frame.time):
             return self._waiting
-        if mode is Mode.REST:
+        if self._resting:
             return Reading(Phase.EMPTY, lamp=self._light(frame, []))
         self._looked = self._time = frame.time
         heard = self._attention.update(frame, self._listening, patient=mode is not Mode.JUDGE)
@@ -104,7 +108,7 @@ class Reader:
         if self._mode is Mode.JUDGE and self._lamp:
             # The cue waits for the pattern, so that even the shortest password has enough of it.
             return self._lamp.primed(track)
-        return self._mode is not Mode.WAIT
+        return self._mode not in _DEAF
 
     def _light(self, frame: Frame, heard: list[Heard]) -> float:
         if self._lamp is None:

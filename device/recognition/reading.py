@@ -17,7 +17,7 @@ class Mode(Enum):
     WAIT = auto()
     """Follow faces, but start no attempt."""
     REST = auto()
-    """Look at nobody: the door is unlocked, and whoever comes may walk in."""
+    """The door is unlocked, so look at nobody. With onlookers already in view, it is as WAIT."""
     RECORD = auto()
     """Give takes for enrolment, and never a verdict."""
 

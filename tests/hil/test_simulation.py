@@ -16,6 +16,7 @@ from device.hardware.camera import current
 from device.hardware.settings import PinSettings
 from device.link.keys import PrivateKey
 from device.matching.verdict import Verdict
+from device.runtime.virtual_door import VirtualDoor
 from device.sim.clips import read_clip
 from device.vision.frame import Frame
 from enroll_tool.cli.main import main
@@ -51,6 +52,15 @@ def test_nobody_is_looked_at_while_the_door_is_unlocked(roster, models):
         door.show(frame)
         seen.append((unlocked, door.loop.reading.sighting is not None))
     assert set(seen) == {(False, True), (True, False)}
+
+
+def test_an_owner_who_is_still_there_after_the_relock_is_not_logged_again(roster, models):
+    events, frames = [], list(perform(OWNER, PASSWORD, 9))
+    door = VirtualDoor(roster, models, events.append, Config(pins=PinSettings(lamp=False)))
+    images = [frames[0].image] * 15 + [each.image for each in frames] + [frames[-1].image] * 250
+    for number, image in enumerate([*images, *[images[0] * 0] * 5]):
+        door.show(Frame(number / 25, image))
+    assert [event.kind for event in events] == ["grant", "unlock", "lock"]
 
 
 def test_a_screen_is_denied_unless_the_door_has_no_lamp(roster, clips, models):

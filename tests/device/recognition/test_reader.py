@@ -137,12 +137,19 @@ def test_only_judging_flashes_or_gives_verdicts(models, mode, takes):
 
 
 def test_a_rest_sees_nobody_and_the_next_attempt_is_heard(models):
-    readings = play(
-        models, Answers(RIGHT), mode=lambda time: Mode.REST if 0.1 < time < 1 else Mode.JUDGE
-    )
-    resting = [reading for time, reading in readings.items() if 0.1 < time < 1]
-    assert readings[0].sighting and set(resting) == {Reading(Phase.EMPTY)}
+    readings = play(models, Answers(RIGHT), mode=lambda time: Mode.REST if time < 1 else Mode.JUDGE)
+    resting = [reading for time, reading in readings.items() if time < 1]
+    assert set(resting) == {Reading(Phase.EMPTY)}
     assert len(verdicts(readings)) == 1
+
+
+def test_a_silent_face_is_kept_in_sight_through_a_rest(models):
+    readings = play(
+        models, Answers(RIGHT), "", mode=lambda time: Mode.REST if time > 0.5 else Mode.JUDGE
+    )
+    del readings[max(readings)]
+    assert {reading.sighting.track for reading in readings.values()} == {1}
+    assert {reading.phase for time, reading in readings.items() if time > 0.5} == {Phase.SETTLING}
 
 
 def test_a_take_does_not_become_an_attempt(models):
