@@ -24,8 +24,8 @@ class RigidPart:
         self.radius = float(np.hypot(x, y).mean())
         self.x, self.y = (np.stack([x, y]) / self.radius).astype(np.float32)
 
-    def read(self, patch: np.ndarray) -> np.ndarray:
-        return patch.take(self._pixels).astype(np.float32)
+    def read(self, patch: np.ndarray, level: float = 0) -> np.ndarray:
+        return np.subtract(patch.take(self._pixels), level, dtype=np.float32)
 
 
 class Keyframe:
@@ -50,7 +50,8 @@ class Keyframe:
         """
         centre, radius = self._part.centre, self._part.radius
         for _ in range(_MAX_STEPS):
-            seen = self._part.read(sample(pose))
+            # About its level, or float32 would lose the contrast of a bright, flat face.
+            seen = self._part.read(sample(pose), self._level)
             products = self._basis.dot(seen).astype(np.float64)
             fit = self._inverse.dot(products)
             across, down, zoom, roll, gain = fit[:5].tolist()

@@ -133,7 +133,9 @@ class Track:
             then = pose
         else:
             steady = self._fit and misfit < _UNCHANGED
-            if request := self._answered(frame, pose, landmark_interval * (1 if steady else 0.5)):
+            if request := self._ask_and_collect(
+                frame, pose, landmark_interval * (1 if steady else 0.5)
+            ):
                 then = request.pose
                 if not (anchor := request.anchor.result(_ANCHOR_TIMEOUT)):
                     return False
@@ -149,7 +151,7 @@ class Track:
         self.sighting = self._sight(frame, around, pose, anchor)
         return True
 
-    def _answered(self, frame: Frame, pose: Pose, interval: float) -> _Request | None:
+    def _ask_and_collect(self, frame: Frame, pose: Pose, interval: float) -> _Request | None:
         """Ask for landmarks if they are due. Gives the request once it is time to heed it."""
         if not self._request and frame.time - self._anchored >= interval:
             anchor = self._executor.submit(find_anchor, self._landmarker, frame, self._box_at(pose))
