@@ -33,7 +33,8 @@ def connect(site: Site, name: str | None = None, port: str | None = None) -> Ite
     door = site.door(name) if name else None
     if not (name or port) and any(each.address for each in site.doors) and not cable.plugged_in():
         if len(site.doors) > 1:
-            raise SiteError("no door is on the cable, so name one")
+            example = next(each.name for each in site.doors if each.address)
+            raise SiteError(f"no door is on the cable, so add a door's name, such as {example}")
         door = site.doors[0]
     with ExitStack() as stack:
         link = None

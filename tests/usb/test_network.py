@@ -69,6 +69,11 @@ def test_every_command_works_with_no_lead(laptop, online):
     assert len(door.orders) == 1
 
 
+def test_with_several_doors_and_no_lead_one_must_be_named(laptop, front, online):
+    online("shed")
+    assert "add a door's name, such as shed" in laptop("doors", "status", status=2)
+
+
 def test_one_push_reaches_the_cable_and_the_network_and_names_the_rest(laptop, front, online):
     back, shed = online("back"), online("shed")
     shed.stop()
