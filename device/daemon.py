@@ -1,8 +1,10 @@
 """The `lipgated` command. Each subcommand imports what it needs, since udev waits for one."""
 
+import functools
 import logging
 import os
 import sys
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
@@ -25,12 +27,13 @@ from device.errors import LipgateError
 @click.pass_context
 def lipgated(context: click.Context, path: Path, check: bool) -> None:
     """Run the door."""
-    context.obj = config = load_config(path)
+    context.obj = path
     if check:
-        config.check_links()
+        load_config(path).check_links()
         click.echo(f"{path}: ok")
         context.exit()
     if context.invoked_subcommand is None:
+        config = load_config(path)
         from device.runtime.appliance import serve
 
         # Descriptor 2 is shut off while the first network loads, and other threads go on logging.
@@ -39,9 +42,19 @@ def lipgated(context: click.Context, path: Path, check: bool) -> None:
         serve(config)
 
 
+def with_config(command: Callable[..., None]) -> Callable[..., None]:
+    """The configuration is read only once a subcommand runs, so that its help needs none."""
+
+    @functools.wraps(command)
+    def run(**arguments: object) -> None:
+        command(load_config(click.get_current_context().obj), **arguments)
+
+    return run
+
+
 @lipgated.command()
 @click.option("--fire-relay", is_flag=True, help="Also unlock the door for one second.")
-@click.pass_obj
+@with_config
 def doctor(config: Config, fire_relay: bool) -> None:
     """Check the hardware, with the service stopped and your face at the door."""
     from device.runtime.doctor import examine, report
@@ -53,7 +66,7 @@ def doctor(config: Config, fire_relay: bool) -> None:
 
 
 @lipgated.command()
-@click.pass_obj
+@with_config
 def lock(config: Config) -> None:
     """Drive the relay's pin low. systemd runs this whenever the service ends."""
     from device.hardware.pins import Pins
@@ -68,7 +81,7 @@ def lock(config: Config) -> None:
 
 @lipgated.command()
 @click.argument("site_key")
-@click.pass_obj
+@with_config
 def pair(config: Config, site_key: str) -> None:
     """Pair a new door with a site, with the service stopped, and print the door's key."""
     from device.storage.trust import pair_at_install
@@ -77,7 +90,7 @@ def pair(config: Config, site_key: str) -> None:
 
 
 @lipgated.command(hidden=True)
-@click.pass_obj
+@with_config
 def preflight(config: Config) -> None:
     """For the installer: exit with 3 if switching to this release would shut anyone out."""
     from device.runtime.stored_roster import some_of, survey_roster
@@ -99,7 +112,7 @@ def preflight(config: Config) -> None:
 
 
 @lipgated.command(hidden=True)
-@click.pass_obj
+@with_config
 def needs(config: Config) -> None:
     """For the installer: what the configuration asks of the system, a line for each."""
     from device.hardware.pwm import OVERLAY_FUNCTIONS
@@ -116,7 +129,7 @@ def needs(config: Config) -> None:
 
 @lipgated.command(hidden=True)
 @click.argument("device_path")
-@click.pass_obj
+@with_config
 def stick_wanted(config: Config, device_path: str) -> None:
     """For udev: succeed if this block device is in the configured port."""
     sys.exit(0 if config.stick.takes(device_path) else 1)
@@ -124,7 +137,7 @@ def stick_wanted(config: Config, device_path: str) -> None:
 
 @lipgated.command(hidden=True)
 @click.argument("mount", type=click.Path(path_type=Path))
-@click.pass_obj
+@with_config
 def stick(config: Config, mount: Path) -> None:
     """Carry a mounted stick's roster to the daemon, and the receipt back."""
     from device.link.courier import carry
@@ -134,7 +147,7 @@ def stick(config: Config, mount: Path) -> None:
 
 @lipgated.command(hidden=True)
 @click.argument("result")
-@click.pass_obj
+@with_config
 def stick_done(config: Config, result: str) -> None:
     """Have the door signal systemd's result for the stick."""
     from device.link.courier import announce

@@ -77,6 +77,8 @@ class FolderPins(MockPins):
     def __init__(self, settings: PinSettings) -> None:
         super().__init__(settings, time.monotonic)
         self._folder = settings.mock_folder
+        if self._folder:
+            self._folder.mkdir(parents=True, exist_ok=True)
 
     def is_active(self, name: str) -> bool:
         return self._folder is not None and (self._folder / name).exists()

@@ -341,6 +341,12 @@ def test_a_power_cut_does_not_end_the_wait_which_does_not_stop_leaving(rig, clip
     assert (rig.stop(), rig.levels(), rig.count("lockout"), rig.count("grant")) == (0, ONCE, 2, 0)
 
 
+def test_help_needs_no_configuration(empty_rig):
+    empty_rig.configure(pins={"buzzer": 17})
+    assert "SITE_KEY" in empty_rig.run("pair", "--help").stdout
+    assert "GPIO 17 is used twice" in empty_rig.run("lock").stderr
+
+
 def test_check_exits_with_0_or_2_and_touches_no_pin(empty_rig):
     assert empty_rig.run("--check").returncode == 0
     empty_rig.configure(pins={"buzzer": 17})
