@@ -1,9 +1,11 @@
 """Takes and decoys to a profile."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from device.errors import LipgateError
 from device.matching.descriptor import Describer
@@ -42,6 +44,14 @@ class Enrolment:
     duress: dict[str, Utterance] = field(default_factory=dict)
 
 
+@contextmanager
+def _one_thread() -> Iterator[None]:
+    """More would mostly wait for each other, and make the profile depend on the number of cores."""
+    with threadpool_limits(1):
+        yield
+
+
+@_one_thread()
 def enrol(
     takes: Mapping[str, Utterance],
     decoys: Mapping[str, Utterance],

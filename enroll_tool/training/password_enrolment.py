@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from device.matching.features import lip_features
 from device.matching.password import PasswordModel
@@ -33,13 +32,12 @@ def enrol_password(
 
     `stored` names the takes that already define the password, which the others must agree with.
     """
-    with threadpool_limits(1):  # on matrices this small, threads mostly wait for each other
-        train = partial(
-            train_password,
-            decoys=[lip_features(decoy) for decoy in decoys.values()],
-            nuisance=nuisance([*takes.values()], np.random.default_rng(0)),
-            words=words,
-        )
-        features = {name: lip_features(take) for name, take in takes.items()}
-        trained, rejected = train_on_agreeing(features, stored, train)
+    train = partial(
+        train_password,
+        decoys=[lip_features(decoy) for decoy in decoys.values()],
+        nuisance=nuisance([*takes.values()], np.random.default_rng(0)),
+        words=words,
+    )
+    features = {name: lip_features(take) for name, take in takes.items()}
+    trained, rejected = train_on_agreeing(features, stored, train)
     return TrainedPassword(trained.model, strength(trained.model.reference), rejected)

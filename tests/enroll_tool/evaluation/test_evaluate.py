@@ -74,7 +74,7 @@ def test_the_scores_are_the_doors(corpus, models):
     network = load_face_network(models)
     stored = enrol(takes, {"3.mp4": decoy.take}, 2, network=network).profile.to_bytes()
     verdict = judge(Matcher({"a": Profile.from_bytes(stored)}, network), test)
-    assert float(rows[0]["score"]) == pytest.approx(verdict.score, abs=1e-3)
+    assert float(rows[0]["score"]) == pytest.approx(verdict.score, abs=1e-5)
 
 
 def test_added_takes_join_a_profile_that_was_made_without_them(corpus, tmp_path, monkeypatch):

@@ -3,6 +3,7 @@ from dataclasses import replace
 import cv2
 import numpy as np
 import pytest
+from threadpoolctl import threadpool_limits
 
 from device.matching.matcher import Matcher
 from device.vision.face_picture import FacePicture
@@ -16,8 +17,11 @@ from tests.speech import PASSWORD, network, profile_of, said, takes
 OTHER_WORDS = "my wifi is off", "see you soon", "what a day"
 
 
-def test_training_is_repeatable():
-    assert enrol(takes(), {}).profile.to_bytes() == profile_of().to_bytes()
+@pytest.mark.parametrize("threads", [1, 2])
+def test_training_is_repeatable_on_any_number_of_cores(threads):
+    with threadpool_limits(threads):
+        profile = enrol(takes(), {}).profile
+    assert profile.to_bytes() == profile_of().to_bytes()
 
 
 def test_clips_that_do_not_belong_are_named_and_the_rest_enrol():
