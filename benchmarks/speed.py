@@ -283,7 +283,7 @@ def gather(corpus: Path | None, folder: Path) -> None:
 
 def train(folder: Path, models: Path) -> Profile:
     takes, decoys = (
-        {clip.name: record(read_clip(clip), models).take for clip in sorted(place.iterdir())}
+        {str(clip): record(read_clip(clip), models).take for clip in sorted(place.iterdir())}
         for place in (folder / "takes", folder / "decoys")
     )
     return enrol(takes, decoys, network=load_face_network(models)).profile
