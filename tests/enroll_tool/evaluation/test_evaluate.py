@@ -7,6 +7,7 @@ import zlib
 
 import pytest
 from click.testing import CliRunner
+from threadpoolctl import threadpool_limits
 
 from device.matching.matcher import Matcher
 from device.matching.profile import Profile
@@ -73,7 +74,8 @@ def test_the_scores_are_the_doors(corpus, models):
     takes = {f"{n}.mp4": each.take for n, each in enumerate(takes)}
     network = load_face_network(models)
     stored = enrol(takes, {"3.mp4": decoy.take}, 2, network=network).profile.to_bytes()
-    verdict = judge(Matcher({"a": Profile.from_bytes(stored)}, network), test)
+    with threadpool_limits(1):  # as at the door, so that sums round alike
+        verdict = judge(Matcher({"a": Profile.from_bytes(stored)}, network), test)
     assert float(rows[0]["score"]) == pytest.approx(verdict.score, abs=1e-5)
 
 
