@@ -140,6 +140,7 @@ class FaceGate:
         return Overlay(profile.face.digest, FaceTemplate.of([look]))
 
     def _nearest(self, template: FaceTemplate) -> tuple[Look, float]:
+        assert self.descriptor is not None
         descriptors = template.descriptors.values
         worst = (descriptors @ self._each_picture.T).min(axis=1)
         similarities = np.minimum(descriptors @ self.descriptor, worst + WORST_PICTURE_SLACK)

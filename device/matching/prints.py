@@ -76,7 +76,8 @@ def _following(faces: np.ndarray) -> list[float]:
 def _sharpness(level: np.ndarray) -> np.ndarray:
     """(rows - 8, columns): how far each step in colour stands out from those above and below."""
     smooth = cv2.blur(level, (5, 1))
-    steps = np.sqrt(sum(cv2.split((smooth[2:] - smooth[:-2]) ** 2))) + _BLUNT
+    blue, green, red = cv2.split((smooth[2:] - smooth[:-2]) ** 2)
+    steps = np.sqrt(blue + green + red) + _BLUNT
     return np.log(steps[3:-3] / np.maximum(steps[:-6], steps[6:])).clip(-0.5, 1)
 
 

@@ -70,7 +70,7 @@ def sway(shot: Shot, rng: Generator) -> Iterator[Frame]:
 def low_frame_rate(shot: Shot, rng: Generator) -> list[Frame]:
     """The first frame of each fifteenth of a second, with its true time."""
     ticks = [int(frame.time * 15 + 1e-6) for frame in shot.frames]
-    return [shot.frames[index] for index in np.unique(ticks, return_index=True)[1]]
+    return [shot.frames[index] for index in np.unique(ticks, return_index=True)[1].tolist()]
 
 
 def dropped_frames(shot: Shot, rng: Generator) -> list[Frame]:

@@ -77,7 +77,7 @@ def _mouth_ratios(probes: Sequence[Probe]) -> tuple[np.ndarray, np.ndarray]:
     mirrored = np.zeros_like(plain)
     # Clips that are linked as they stand are the same way round, so only the rest are tried.
     _, groups = connected_components(plain >= STRONG_MOUTH)
-    for row, column in np.argwhere(groups[:, None] < groups):
+    for row, column in np.argwhere(groups[:, None] < groups).tolist():
         ratio = probes[row].mirrored.mouth.likeness(filters[column]).psr
         mirrored[row, column] = mirrored[column, row] = ratio
     return plain, mirrored
