@@ -27,8 +27,9 @@ static struct gpio_v2_line_request requests[1024]; /* by descriptor */
 static int starts(const char *text, const char *start) { return !strncmp(text, start, strlen(start)); }
 
 static const char *on_board(const char *path, char *buffer) {
-    if (strcmp(path, "/dev") && !starts(path, "/dev/gpiochip") && !starts(path, "/dev/video") &&
-        !starts(path, "/dev/dma_heap") && !starts(path, "/proc/device-tree"))
+    if (strcmp(path, "/dev") && strcmp(path, "/dev/") && !starts(path, "/dev/gpiochip") &&
+        !starts(path, "/dev/video") && !starts(path, "/dev/dma_heap") &&
+        !starts(path, "/proc/device-tree"))
         return path;
     snprintf(buffer, PATH_MAX, "%s%s", getenv("PI_BOARD"), path);
     return buffer;
