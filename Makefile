@@ -1,4 +1,6 @@
-PYTHON ?= python3
+# The pinned Python, where there is one: LiteRT has no build for a later one.
+PYTHON ?= $(shell pinned=python$$(cat .python-version); $$pinned -V >/dev/null 2>&1 && echo $$pinned || echo python3)
+PEER_PYTHON ?= python3.11
 VENV ?= .venv
 BIN := $(VENV)/bin
 PEERS := $(VENV)-peers
@@ -30,8 +32,8 @@ $(VENV)/.installed-dev: $(VENV)/.installed
 	$(BIN)/pip install -q -e '.[dev,cards,mqtt,osdp]'
 	touch $@
 
-# MediaPipe 0.10.21 has no wheel for Python 3.13.
+# MediaPipe 0.10.21 has no wheel past Python 3.12.
 $(PEERS)/.installed: benchmarks/peers.txt
-	$(PYTHON) -m venv $(PEERS)
+	$(PEER_PYTHON) -m venv $(PEERS)
 	$(PEERS)/bin/pip install -q -r $<
 	touch $@
